@@ -1,0 +1,1 @@
+"""Find short radio transients in interferometer visibilities with closure products."""

@@ -1,0 +1,1 @@
+"""Describe each event and label it as noise, a transient or interference."""

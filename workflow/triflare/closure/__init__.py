@@ -1,0 +1,1 @@
+"""Closure products and the statistics built on them."""

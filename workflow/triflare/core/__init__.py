@@ -1,0 +1,1 @@
+"""Data types and plumbing that every stage shares."""

@@ -1,0 +1,73 @@
+"""What a search finds. A number that is not known is NaN."""
+
+from dataclasses import dataclass
+from math import nan
+
+import numpy as np
+from numpy.typing import NDArray
+
+from triflare.core.visibilities import Setup
+
+CLASSES = ("noise", "transient", "rfi")  # the order of every class axis
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The data behind one candidate, enough to image it and to judge it by eye."""
+
+    # (band, polarisation, baseline): the time-filtered visibilities in units of the noise, already
+    # weighted for summing, and 0 where missing or left out.
+    filtered: NDArray[np.complex64]
+    variance: NDArray[np.float32]  # as filtered: its expected |value|^2 without the event
+    uvw_m: NDArray[np.float64]  # (band, baseline, 3) when the event reaches each band
+    phase_centre_rad: NDArray[np.float64]  # (2,) ICRS
+    time_s: NDArray[np.float64]  # (time,) from the event's centre
+    light_curve: NDArray[np.float32]  # (time,) dedispersed, in sigmas
+    dynamic_spectrum: NDArray[np.float32]  # (band, time) dedispersed, in sigmas
+    closure_products: NDArray[np.complex64]  # (composite band, perimeter bin) in noise units
+    antenna_amplitudes: NDArray[np.float32]  # (antenna,) 1 when all are lit evenly
+    posteriors: NDArray[np.float32]  # (dropout pass, class)
+
+
+@dataclass(frozen=True)
+class SkyImage:
+    """A small dirty image around a candidate's position."""
+
+    sigmas: NDArray[np.float32]  # (north, east), both ascending, centred on the position
+    pixel_deg: float
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One event: a row of candidates.csv and, for the leading ones, its evidence."""
+
+    mjd: float  # centre, UTC, at the top of the band
+    width_s: float
+    freq_lo_mhz: float
+    freq_hi_mhz: float
+    dm: float  # pc / cm^3; NaN unless dispersion was searched
+    significance: float
+    false_alarms: float
+    label: str
+    p_transient: float
+    p_rfi: float
+    p_noise: float
+    p_transient_std: float
+    ra_deg: float = nan
+    dec_deg: float = nan
+    position_error_deg: float = nan
+    remark: str = ""  # why the position is missing, or why it overruled the network
+    evidence: Evidence | None = None
+    image: SkyImage | None = None
+
+
+@dataclass(frozen=True)
+class SearchResult:
+    """The search of one observation."""
+
+    setup: Setup  # its channels are the finest sub-bands
+    method: str
+    n_trials: int
+    threshold: float  # the significance at the false-alarm cut
+    peak_significance: NDArray[np.float32]  # (step,) best trial; NaN where none was searched
+    candidates: tuple[Candidate, ...]  # most significant first

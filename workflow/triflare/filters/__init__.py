@@ -1,0 +1,1 @@
+"""Remove the steady sky with time filters, and measure the noise that is left."""

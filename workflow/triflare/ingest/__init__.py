@@ -1,0 +1,1 @@
+"""Read an observation once and average it to sub-bands."""

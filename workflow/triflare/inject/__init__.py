@@ -1,0 +1,1 @@
+"""Add noise, gains, transients and interference to visibilities."""

@@ -1,0 +1,1 @@
+"""Place candidates on the sky, where the phases allow it."""

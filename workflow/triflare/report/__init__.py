@@ -1,0 +1,1 @@
+"""Candidate tables, pictures and the HTML report."""

@@ -1,0 +1,1 @@
+"""Simulate what an array sees of a steady sky."""

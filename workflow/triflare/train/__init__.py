@@ -1,0 +1,1 @@
+"""The Monte Carlo dropout network and its training."""
