@@ -9,6 +9,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import njit, types
 from numba.core import cgutils
@@ -155,3 +156,12 @@ _define_arithmetic("fadd", operator.add, operator.iadd)
 _define_arithmetic("fsub", operator.sub, operator.isub)
 _define_arithmetic("fmul", operator.mul, operator.imul)
 _define_arithmetic("fdiv", operator.truediv, operator.itruediv)
+
+
+@kernel
+def zero_vectors(rows: int, columns: int) -> Any:
+    """A (rows, columns, LANES) float32 array of zeros whose vectors start on cache lines."""
+    size = rows * columns * LANES
+    padded = np.zeros(size + LANES, np.float32)
+    skip = -np.intp(padded.ctypes.data // 4) % LANES
+    return padded[skip : skip + size].reshape((rows, columns, LANES))
