@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+SNAKEMAKE := $(BIN)/snakemake --cores all --scheduler greedy --rerun-incomplete --keep-going
+
+.PHONY: run install paper test lint types test-cluster bench schemas
+
+run: $(INSTALLED)
+	$(SNAKEMAKE)
+	@echo "The report is results/report.html"
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml envs/constraints.txt
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --constraint envs/constraints.txt --editable ".[test,casa,bench]"
+	touch $@
+
+paper: $(INSTALLED)
+	$(SNAKEMAKE) paper --configfile config/paper.yaml
+
+test: lint types
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --dist loadfile
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/snakefmt --check Snakefile workflow
+	$(BIN)/snakemake --lint
+
+types: $(INSTALLED)
+	$(BIN)/mypy
+
+test-cluster: $(INSTALLED)
+	$(BIN)/pytest -m cluster tests/workflow
+
+bench: $(INSTALLED)
+	set -e; for script in tests/benchmarks/bench_*.py; do echo "== $$script"; $(BIN)/python $$script; done
+
+# Rewrites the config schema and the settings page from the settings' dataclasses.
+schemas: $(INSTALLED)
+	$(BIN)/python -m triflare.config.reference workflow/schemas/config.schema.yaml docs/settings.md

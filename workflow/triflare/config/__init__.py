@@ -1,0 +1,1 @@
+"""The config and the sample sheet: what they may hold, and reading them."""

@@ -1,0 +1,1 @@
+"""What is decided before any job runs: splits, resources and what makes a job rerun."""

@@ -1,0 +1,22 @@
+"""A refusal stands in for the products of an observation that cannot be searched.
+
+It is passed from stage to stage like a product, so that the rest of a batch still gets its report.
+"""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+MARK = b"triflare refused: "
+
+
+def write_refusal(path: Path, reason: str) -> None:
+    path.write_bytes(MARK + " ".join(reason.splitlines()).encode(errors="backslashreplace"))
+
+
+def find_refusal(paths: Iterable[str | Path]) -> str | None:
+    """The reason in the first of these products that is a refusal."""
+    for path in filter(Path.is_file, map(Path, paths)):
+        with path.open("rb") as file:
+            if file.read(len(MARK)) == MARK:
+                return file.read().decode()
+    return None

@@ -1,0 +1,41 @@
+"""What makes a job run again: its settings, and the library code that it reaches."""
+
+import hashlib
+import re
+from functools import cache
+from pathlib import Path
+
+PACKAGE = Path(__file__).parents[1]
+IMPORT = re.compile(r"^\s*(?:from|import) triflare\.([\w.]+)(?: import (\([^)]*|.*))?", re.M)
+
+
+def rerun_key(script: Path, *values: object) -> str:
+    """A hash of `values`, the script and every library module that it imports, however deeply."""
+    digest = hashlib.sha256(repr(values).encode())
+    for path in sorted(source_files(script), key=lambda path: path.parts[-2:]):
+        digest.update(_content(path))
+    return digest.hexdigest()[:16]
+
+
+def source_files(script: Path) -> set[Path]:
+    found, waiting = {script}, [script]
+    while waiting:
+        new = _imported_files(waiting.pop()) - found
+        found |= new
+        waiting += new
+    return found
+
+
+@cache
+def _imported_files(path: Path) -> set[Path]:
+    files = set()
+    for module, names in IMPORT.findall(_content(path).decode()):
+        stem = PACKAGE.joinpath(*module.split("."))
+        files.add(stem.with_suffix(".py"))
+        files.update(stem / f"{name}.py" for name in re.findall(r"\w+", names))
+    return {file for file in files if file.is_file()}
+
+
+@cache
+def _content(path: Path) -> bytes:
+    return path.read_bytes()
