@@ -1,0 +1,43 @@
+"""Interference that adds power: transmitters, and the paper's random numbers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from triflare.core.visibilities import SECONDS_PER_DAY, Visibilities
+from triflare.inject.events import Emission
+from triflare.simulate.geometry import antenna_uvw_m, ground_positions_m
+from triflare.simulate.predict import add_point_source
+
+
+@dataclass(frozen=True, kw_only=True)
+class Emitter(Emission):
+    """A spherical wave, seen by a correlator that stops the phase centre's fringes."""
+
+    position_m: NDArray[np.float64]  # (3,) east, north and up of the array's middle, at `mjd`
+    velocity_m_s: NDArray[np.float64]  # (3,)
+    response: NDArray[np.complex128]  # (antenna,) voltage received; 1 lights them evenly
+    smeared: bool = False  # whether its delay decorrelates it across a channel
+
+    def add_to(self, vis: Visibilities) -> None:
+        setup = vis.setup
+        steps, flux = self.dynamic_spectrum(setup)
+        time_s = (setup.mjd[steps] - self.mjd) * SECONDS_PER_DAY
+        track_m = self.position_m + np.outer(time_s, self.velocity_m_s)
+        antennas_m = ground_positions_m(setup.antenna_xyz_m)
+        distance_m = np.linalg.norm(track_m[:, None] - antennas_m, axis=-1)
+        path_m = -distance_m - antenna_uvw_m(vis.uvw_m[steps])[..., 2]
+        bandwidth_hz = self.lit_bandwidth_hz(setup) * self.smeared
+        add_point_source(vis, flux, path_m, bandwidth_hz, self.response, steps.start)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RandomBaselines(Emission):
+    """A complex number of its own on each baseline, so that no triangle closes."""
+
+    values: NDArray[np.complex128]  # (baseline,) with an rms amplitude of 1
+
+    def add_to(self, vis: Visibilities) -> None:
+        steps, flux = self.dynamic_spectrum(vis.setup)
+        vis.data[:, :, steps] += flux[..., None] * self.values * (vis.weight[:, :, steps] > 0)
