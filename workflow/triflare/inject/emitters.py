@@ -36,7 +36,7 @@ class Emitter(Emission):
 class RandomBaselines(Emission):
     """A complex number of its own on each baseline, so that no triangle closes."""
 
-    values: NDArray[np.complex128]  # (baseline,) with an rms amplitude of 1
+    values: NDArray[np.complexfloating]  # (baseline,) with an rms amplitude of 1
 
     def add_to(self, vis: Visibilities) -> None:
         steps, flux = self.dynamic_spectrum(vis.setup)

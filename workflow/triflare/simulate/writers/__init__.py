@@ -1,0 +1,1 @@
+"""Write observations as a correlator would, block by block."""

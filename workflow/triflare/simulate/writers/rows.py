@@ -1,0 +1,56 @@
+"""What the file formats share: one row a step and baseline, with the steps outermost."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from triflare.core.baselines import antenna_pairs
+from triflare.core.visibilities import Setup, Visibilities
+
+FIELD_NAME = "simulated"
+AIPS_CODES = {"I": 1, "RR": -1, "LL": -2, "RL": -3, "LR": -4}
+AIPS_CODES |= {"XX": -5, "YY": -6, "XY": -7, "YX": -8}
+
+
+@dataclass(frozen=True)
+class Rows:
+    mjd: NDArray[np.float64]  # (row,)
+    step_s: NDArray[np.float64]  # (row,)
+    scan: NDArray[np.int64]  # (row,)
+    antenna1: NDArray[np.intp]  # (row,)
+    antenna2: NDArray[np.intp]  # (row,)
+    uvw_m: NDArray[np.float64]  # (row, 3) antenna2 - antenna1
+    data: NDArray[np.complex64]  # (row, channel, polarisation)
+    weight: NDArray[np.float32]  # as data
+
+
+def to_rows(vis: Visibilities, polarisations: list[str]) -> Rows:
+    """The rows of a block, with its polarisations in the given order."""
+    n_channels, _, n_steps, n_baselines = vis.data.shape
+    first, second = antenna_pairs(vis.setup.n_antennas)
+
+    def by_row(samples: NDArray) -> NDArray:
+        planes = [samples[:, vis.setup.polarisations.index(name)] for name in polarisations]
+        return np.ascontiguousarray(
+            np.stack(planes, axis=1).reshape(n_channels, len(planes), -1).transpose(2, 0, 1)
+        )
+
+    return Rows(
+        mjd=np.repeat(vis.setup.mjd, n_baselines),
+        step_s=np.repeat(vis.setup.step_s, n_baselines),
+        scan=np.repeat(vis.setup.scan, n_baselines),
+        antenna1=np.tile(first, n_steps),
+        antenna2=np.tile(second, n_steps),
+        uvw_m=vis.uvw_m.reshape(-1, 3),
+        data=by_row(vis.data),
+        weight=by_row(vis.weight),
+    )
+
+
+def aips_order(setup: Setup) -> list[str]:
+    return sorted(setup.polarisations, key=lambda name: -AIPS_CODES[name])
+
+
+def feeds(setup: Setup) -> tuple[str, str]:
+    return ("R", "L") if setup.polarisations[0][0] in "RL" else ("X", "Y")
