@@ -4,74 +4,271 @@ type: object
 additionalProperties: false
 properties:
   observations:
-    description: The sample sheet. `triflare search` takes its observations from the command line instead.
     type: string
     default: config/observations.tsv
+    description: The sample sheet. `triflare search` takes its observations from the command line instead.
   results:
-    description: The folder for all outputs. `triflare search` takes `--out` instead.
-    pattern: ^[^{}]+$
     type: string
     default: results
+    description: The folder for all outputs. `triflare search` takes `--out` instead.
+    pattern: ^[^{}]+$
   seed:
-    description: Seeds every random draw.
-    minimum: 0
     type: integer
     default: 0
+    description: Seeds every random draw.
+    minimum: 0
   detect:
-    description: Time filters and closure statistics.
     type: object
     additionalProperties: false
     properties:
       method:
+        type: string
+        default: matched
         description: '`matched` searches every width and level of sub-band averaging. `paper` takes one
           difference, sums the triangles of the finest sub-bands and uses the paper''s network.'
         enum:
         - matched
         - paper
-        type: string
-        default: matched
       max_width_steps:
+        type: integer
+        default: 32
         description: The widest time filter. Widths double from one step, up to a sixth of each scan.
         minimum: 1
         maximum: 256
-        type: integer
-        default: 32
       dm_max:
-        description: The highest dispersion measure tried, in pc/cm^3.
-        minimum: 0
         type: number
         default: 0.0
+        description: The highest dispersion measure tried, in pc/cm^3.
+        minimum: 0
       device:
+        type: string
+        default: auto
         description: Where closure statistics are computed. `auto` takes a GPU, if there is one, for arrays
           of 200 antennas or more.
         enum:
         - auto
         - cpu
         - cuda
-        type: string
-        default: auto
+    description: Time filters and closure statistics.
   classify:
-    description: The cut and the labels.
     type: object
     additionalProperties: false
     properties:
       max_false_alarms:
-        description: List an event if chance gives at most this many as strong in the observation.
-        exclusiveMinimum: 0
         type: number
         default: 0.1
+        description: List an event if chance gives at most this many as strong in the observation.
+        exclusiveMinimum: 0
       model:
-        description: A model file to use in place of the one shipped for the method.
         type: string
         default: ''
+        description: A model file to use in place of the one shipped for the method.
       dropout_passes:
-        description: Monte Carlo dropout passes for each event.
-        minimum: 2
         type: integer
         default: 100
+        description: Monte Carlo dropout passes for each event.
+        minimum: 2
       max_pictures:
+        type: integer
+        default: 12
         description: How many candidates of an observation get a position and a picture, transients first.
           The table lists them all.
         minimum: 0
+    description: The cut and the labels.
+  report:
+    type: object
+    additionalProperties: false
+    properties:
+      max_pictures:
         type: integer
-        default: 12
+        default: 200
+        description: The most pictures in the report of a whole batch, transients first. Each adds about
+          0.1 MB to the page.
+        minimum: 0
+    description: The report of the whole batch.
+  jobs:
+    type: object
+    additionalProperties: false
+    properties:
+      part_gb:
+        type: number
+        default: 32.0
+        description: An observation is split by time into one job for each this many GB of input.
+        exclusiveMinimum: 0
+      max_parts:
+        type: integer
+        default: 64
+        description: The most jobs that one observation is split into.
+        minimum: 1
+      max_threads:
+        type: integer
+        default: 8
+        description: The most threads that one job asks for.
+        minimum: 1
+    description: How a search is divided. No candidate depends on it.
+  simulate:
+    type: object
+    additionalProperties: false
+    properties:
+      array:
+        type: string
+        default: vla
+        description: '`atca` (6A), `vla` (B), `mwa`, a CASA layout file (`.cfg`), or an observation.'
+      n_antennas:
+        type: integer
+        default: 0
+        description: Use the array's first so many antennas; 0 for all.
+        minimum: 0
+      n_steps:
+        type: integer
+        default: 240
+        description: Time steps, over all the scans.
+        minimum: 2
+      step_s:
+        type: number
+        default: 1.0
+        description: The length of a step, in seconds.
+        exclusiveMinimum: 0
+      n_scans:
+        type: integer
+        default: 2
+        description: Scans of equal length.
+        minimum: 1
+      gap_s:
+        type: number
+        default: 30.0
+        description: The pause between scans, in seconds.
+        minimum: 0
+      n_channels:
+        type: integer
+        default: 32
+        description: Channels.
+        minimum: 1
+      centre_mhz:
+        type: number
+        default: 1400.0
+        description: The middle of the band.
+        exclusiveMinimum: 0
+      bandwidth_mhz:
+        type: number
+        default: 32.0
+        description: The width of the whole band.
+        exclusiveMinimum: 0
+      polarisations:
+        type: string
+        default: RR LL
+        description: The correlations. Cross hands hold only noise.
+        enum:
+        - I
+        - XX
+        - RR
+        - XX YY
+        - RR LL
+        - XX XY YX YY
+        - RR RL LR LL
+      ra_deg:
+        type: number
+        default: 150.0
+        description: The phase centre's right ascension.
+        minimum: 0
+        maximum: 360
+      dec_deg:
+        type: number
+        default: 10.0
+        description: The phase centre's declination.
+        minimum: -90
+        maximum: 90
+      hour_angle_h:
+        type: number
+        default: 0.0
+        description: The hour angle at the start.
+        minimum: -12
+        maximum: 12
+      field_radius_deg:
+        type: number
+        default: 0.15
+        description: Steady sources and transients lie within this radius.
+        minimum: 0
+        maximum: 90
+      n_sources:
+        type: integer
+        default: 5
+        description: Steady point sources.
+        minimum: 0
+      max_flux:
+        type: number
+        default: 1.0
+        description: The flux of the brightest steady source.
+        minimum: 0
+    description: The simulated observation's sky.
+  inject:
+    type: object
+    additionalProperties: false
+    properties:
+      format:
+        type: string
+        default: uvh5
+        description: The file to write.
+        enum:
+        - ms
+        - uvfits
+        - uvh5
+      noise:
+        type: number
+        default: 1.0
+        description: The rms of one visibility's real part.
+        minimum: 0
+      calibrated:
+        type: boolean
+        default: true
+        description: If false, each antenna has a random, drifting gain.
+      flagged:
+        type: number
+        default: 0.01
+        description: The share of samples flagged at random.
+        minimum: 0
+        maximum: 1
+      transient_widths:
+        type: array
+        items:
+          type: number
+          exclusiveMinimum: 0
+        default:
+        - 1.0
+        - 4.0
+        - 10.0
+        description: One transient of each width (FWHM), in steps.
+      transient_flux:
+        type: number
+        default: 0.2
+        description: The peak flux of each transient.
+        minimum: 0
+      transient_shape:
+        type: string
+        default: gaussian
+        description: The shape of each transient.
+        enum:
+        - top_hat
+        - gaussian
+        - shark_fin
+        - exponential
+      dm:
+        type: number
+        default: 0.0
+        description: The transients' dispersion measure, in pc/cm^3.
+        minimum: 0
+      interference:
+        type: array
+        items:
+          type: string
+        default:
+        - narrowband_horizon
+        - broadband_near
+        - narrowband_moving
+        description: One burst of each kind. The kinds are listed in the page on simulation.
+      interference_flux:
+        type: number
+        default: 1.0
+        description: A burst's rms amplitude on a baseline.
+        minimum: 0
+    description: Its noise, transients and interference.

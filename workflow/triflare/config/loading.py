@@ -15,6 +15,7 @@ from triflare.config.schema import schema_of, to_plain
 from triflare.config.sections import Config
 from triflare.core.errors import InputError
 
+DEFAULTS = Config()
 BOOLEANS = {"true": True, "false": False}
 
 
@@ -30,9 +31,8 @@ def read_config_file(path: Path) -> dict[str, Any]:
     return values
 
 
-def load_config(values: Mapping[str, Any]) -> Config:
+def load_config(values: Mapping[str, Any], defaults: Config = DEFAULTS) -> Config:
     """The defaults, overlaid with `values`."""
-    defaults = Config()
     config = _convert(values, Config, defaults, "")
     for error in Draft202012Validator(schema_of(Config, defaults)).iter_errors(to_plain(config)):
         raise InputError(f"config: {'.'.join(map(str, error.path))}: {error.message}")
@@ -57,14 +57,20 @@ def _convert_section(values: Any, hint: Any, default: Any, key: str) -> Any:
     prefix = f"{key}." if key else ""
     for name in values:
         if name not in hints:
-            close = get_close_matches(str(name), hints, n=1)
-            advice = f"did you mean {close[0]}?" if close else f"allowed: {', '.join(hints)}"
-            raise InputError(f"config: unknown key {prefix}{name}; {advice}")
+            raise InputError(f"config: unknown key {prefix}{name}; {_advice(str(name), hints)}")
     converted = {
         name: _convert(value, hints[name], getattr(default, name, None), prefix + name)
         for name, value in values.items()
     }
     return hint(**converted) if default is None else replace(default, **converted)
+
+
+def _advice(unknown: str, hints: Mapping[str, Any]) -> str:
+    """Point to a key of a similar name, or to the section that has this one."""
+    sections = [name for name, hint in hints.items() if is_dataclass(hint)]
+    guesses = [f"{name}.{unknown}" for name in sections if unknown in get_type_hints(hints[name])]
+    guesses = guesses or get_close_matches(unknown.lower(), hints, n=1)
+    return f"did you mean {' or '.join(guesses)}?" if guesses else f"allowed: {', '.join(hints)}"
 
 
 def _convert_scalar(value: Any, hint: Any) -> Any:

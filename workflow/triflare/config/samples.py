@@ -43,7 +43,8 @@ def group_observations(entries: Iterable[tuple[str, str]]) -> list[Observation]:
     return [Observation(name, tuple(paths)) for name, paths in groups.items()]
 
 
-def read_sample_sheet(sheet: Path) -> list[Observation]:
+def read_sample_sheet(sheet: Path) -> list[tuple[str, str]]:
+    """The name and the path of each row."""
     try:
         text = sheet.read_text(encoding="utf-8-sig")
     except OSError as error:
@@ -56,7 +57,7 @@ def read_sample_sheet(sheet: Path) -> list[Observation]:
     entries = [_entry(f"{sheet}, line {line}", columns, cells) for line, cells in rows]
     if not entries:
         raise InputError(f"{sheet}: the sample sheet lists no observation")
-    return group_observations(entries)
+    return entries
 
 
 def write_sample_sheet(sheet: Path, observations: Sequence[Observation]) -> None:

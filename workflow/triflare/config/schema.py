@@ -12,8 +12,8 @@ def schema_of(hint: Any, default: Any) -> dict[str, Any]:
         hints = get_type_hints(hint)
         properties = {
             field.name: {
-                **field.metadata,
                 **schema_of(hints[field.name], getattr(default, field.name, None)),
+                **field.metadata,
             }
             for field in fields(hint)
         }

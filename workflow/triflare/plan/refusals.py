@@ -3,10 +3,11 @@
 It is passed from stage to stage like a product, so that the rest of a batch still gets its report.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 MARK = b"triflare refused: "
+SKIPPED_STATUS = 3  # the exit status of a run that had to skip an observation
 
 
 def write_refusal(path: Path, reason: str) -> None:
@@ -20,3 +21,8 @@ def find_refusal(paths: Iterable[str | Path]) -> str | None:
             if file.read(len(MARK)) == MARK:
                 return file.read().decode()
     return None
+
+
+def refusal_line(paths: Sequence[Path], reason: str) -> str:
+    """The reason, led by the observation's file unless it names one already."""
+    return reason if any(str(path) in reason for path in paths) else f"{paths[0]}: {reason}"

@@ -28,8 +28,12 @@ def source_files(script: Path) -> set[Path]:
 
 @cache
 def _imported_files(path: Path) -> set[Path]:
-    files = set()
-    for module, names in IMPORT.findall(_content(path).decode()):
+    """The library modules that a file imports, and the templates beside it if it names them."""
+    if path.suffix != ".py":
+        return set()
+    text = _content(path).decode()
+    files = set(path.with_name("templates").glob("*")) if '"templates"' in text else set()
+    for module, names in IMPORT.findall(text):
         stem = PACKAGE.joinpath(*module.split("."))
         files.add(stem.with_suffix(".py"))
         files.update(stem / f"{name}.py" for name in re.findall(r"\w+", names))

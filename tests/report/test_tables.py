@@ -1,0 +1,59 @@
+import csv
+from dataclasses import replace
+
+import astropy.units as u
+import numpy as np
+import pytest
+from astropy.io import votable
+
+from triflare.report.gallery import draw_pictures
+from triflare.report.settings import ReportSettings
+from triflare.report.summary import write_summary
+from triflare.report.table import rank_candidates, utc_text
+
+HEADER = (
+    "observation,id,mjd,utc,width_s,freq_lo_mhz,freq_hi_mhz,dm,significance,false_alarms,label,"
+    "p_transient,p_rfi,p_noise,p_transient_std,ra_deg,dec_deg,position_error_deg\n"
+)
+
+
+def test_csv_ranks_the_batch_and_leaves_unknowns_empty(summary, results):
+    with (summary / "candidates.csv").open(encoding="utf-8") as file:
+        rows = list(csv.DictReader(file))
+    assert [float(row["significance"]) for row in rows] == [30, 12, 9, 8]
+    assert [row["id"] for row in rows] == ["1", "2", "3", "4"]
+    assert rows[1]["observation"] == "'" + next(iter(results))  # not a formula
+    assert rows[1]["utc"] == "2023-02-25T12:00:10.250"
+    assert (rows[1]["dm"], rows[1]["ra_deg"], rows[1]["position_error_deg"]) == ("", "", "")
+    assert (float(rows[2]["dm"]), float(rows[2]["dec_deg"])) == (100, -30.5)
+
+
+def test_a_search_without_events_has_a_header_and_a_report(results, tmp_path):
+    quiet = {"quiet.ms": replace(results["plain.uvh5"], candidates=())}
+    write_summary(tmp_path, quiet, ReportSettings())
+    assert (tmp_path / "candidates.csv").read_text() == HEADER
+    assert "No event passed" in (tmp_path / "report.html").read_text("utf-8")
+    assert len(votable.parse_single_table(tmp_path / "candidates.vot").array) == 0
+
+
+def test_votable_is_valid_and_has_units(summary, results):
+    table = votable.parse_single_table(summary / "candidates.vot", verify="exception").to_table()
+    assert table.colnames == HEADER.strip().split(",")
+    assert table["observation"][1] == next(iter(results))
+    assert table["freq_lo_mhz"].quantity[0] == 1.392 * u.GHz
+    assert table["dm"].unit == u.pc / u.cm**3
+    assert np.array_equal(table["ra_deg"].mask, [True, True, False, True])
+
+
+def test_utc_rounds_into_the_next_day():
+    assert utc_text(60000.9999999999) == "2023-02-26T00:00:00.000"
+
+
+@pytest.mark.parametrize(("limit", "ids"), [(0, []), (2, [2, 3]), (9, [1, 2, 3])])
+def test_pictures_go_to_transients_first(results, limit, ids):
+    assert sorted(draw_pictures(rank_candidates(results), results, limit)) == ids
+
+
+def test_a_picture_keeps_nothing_of_the_one_before(results):
+    rows = rank_candidates(results)
+    assert draw_pictures(rows, results, 9)[1] == draw_pictures(rows[:1], results, 9)[1]

@@ -1,0 +1,72 @@
+"""The HTML report and the VOTable. Templates escape every value."""
+
+import base64
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from triflare.core.candidates import SearchResult
+from triflare.core.products import atomic_path
+from triflare.core.version import __version__
+from triflare.report.table import COLUMNS, Row, utc_text
+from triflare.report.timeline import lay_out_timeline
+
+TEMPLATES = Environment(
+    loader=FileSystemLoader(Path(__file__).with_name("templates")),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+def write_votable(path: Path, rows: Sequence[Row]) -> None:
+    _render("candidates.vot", path, rows=rows)
+
+
+def write_html(
+    path: Path,
+    rows: Sequence[Row],
+    results: Mapping[str, SearchResult],
+    skipped: Mapping[str, str],
+    pictures: Mapping[int, bytes],
+    provenance: Mapping[str, str],
+) -> None:
+    rows_of = defaultdict(list)
+    for row in rows:
+        rows_of[row.observation].append(row)
+    _render(
+        "report.html",
+        path,
+        rows=rows,
+        labels=Counter(row.candidate.label for row in rows),
+        searched=[_describe(name, result, rows_of[name]) for name, result in results.items()],
+        skipped=skipped,
+        pictures={id_: base64.b64encode(png).decode() for id_, png in pictures.items()},
+        provenance=provenance,
+    )
+
+
+def _describe(name: str, result: SearchResult, rows: Sequence[Row]) -> dict[str, Any]:
+    setup = result.setup
+    return {
+        "name": name,
+        "result": result,
+        "setup": setup,
+        "start": utc_text(setup.mjd[0]),
+        "step_s": np.median(setup.step_s),
+        "searched_steps": np.isfinite(result.peak_significance).sum(),
+        "freq_lo_mhz": np.min(setup.freq_hz - setup.bandwidth_hz / 2) / 1e6,
+        "freq_hi_mhz": np.max(setup.freq_hz + setup.bandwidth_hz / 2) / 1e6,
+        "timeline": lay_out_timeline(result, rows),
+    }
+
+
+def _render(template: str, path: Path, **values: Any) -> None:
+    stream = TEMPLATES.get_template(template).stream(columns=COLUMNS, version=__version__, **values)
+    with atomic_path(path) as scratch:
+        stream.dump(str(scratch), encoding="utf-8")

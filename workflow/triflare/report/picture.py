@@ -1,0 +1,191 @@
+"""One picture a candidate, enough to judge it by eye."""
+
+import io
+import textwrap
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib import style
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from triflare.core.candidates import CLASSES, Candidate, Evidence
+from triflare.core.visibilities import Setup
+from triflare.report.table import Row
+
+CLASS_COLOURS = {"noise": "#6b7280", "transient": "#0072b2", "rfi": "#d55e00"}
+PANELS = (  # title, x label and y label, row by row
+    ("Light curve", "time from the event (s)", "σ"),
+    ("Closure products", "real (noise units)", "imaginary"),
+    ("Image", "east (arcmin)", "north (arcmin)"),
+    ("Dynamic spectrum", "time from the event (s)", "frequency (MHz)"),
+    ("Antenna amplitudes", "antenna", "relative amplitude"),
+    ("Class posteriors", "probability in each dropout pass", ""),
+)
+STYLE = {
+    "font.size": 9,
+    "axes.titlesize": 10,
+    "axes.titlelocation": "left",
+    "axes.titley": 1.0,
+    "axes.formatter.useoffset": False,
+    "axes.formatter.limits": (-3, 6),
+    "text.parse_math": False,  # names are text, with or without a $
+}
+
+
+def draw_all(subjects: Sequence[tuple[Row, Setup]]) -> dict[int, bytes]:
+    """The PNG of each row, by its id."""
+    with style.context(["default", STYLE]):
+        figure = CandidateFigure()
+        return {row.id: figure.draw(row, setup) for row, setup in subjects}
+
+
+class CandidateFigure:
+    """Draws candidates one after another. Making axes costs more than drawing, so they are kept."""
+
+    def __init__(self) -> None:
+        self.figure = Figure(figsize=(11, 6.2), dpi=100)
+        self.canvas = FigureCanvasAgg(self.figure)
+        margins = dict(left=0.075, right=0.985, bottom=0.08, top=0.84, wspace=0.27, hspace=0.42)
+        self.axes = list(self.figure.subplots(2, 3, gridspec_kw=margins).flat)
+        for axes, (title, x_label, y_label) in zip(self.axes, PANELS, strict=True):
+            axes.set(title=title, xlabel=x_label, ylabel=y_label)
+            axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+            axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+            axes.xaxis.set_label_coords(0.5, -0.13)  # fixed, which spares measuring every tick
+            axes.yaxis.set_label_coords(-0.19 if "spectrum" in title else -0.14, 0.5)
+        self.axes[4].xaxis.set_major_locator(MaxNLocator(5, integer=True))  # antennas
+        self.heading = self.figure.text(0.02, 0.955, "", size=13, weight="bold")
+        self.summary = self.figure.text(0.02, 0.915, "", size=9.5)
+
+    def draw(self, row: Row, setup: Setup) -> bytes:
+        """The candidate's picture as a PNG."""
+        candidate, evidence = row.candidate, row.candidate.evidence
+        assert evidence is not None
+        for axes in self.axes:
+            for artist in (*axes.lines, *axes.collections, *axes.images, *axes.texts):
+                artist.remove()
+        colour = CLASS_COLOURS[candidate.label]
+        self.heading.set(text=f"#{row.id}  {candidate.label}  {row.observation}", color=colour)
+        self.summary.set_text(_summary(row))
+        light_curve, closure_plane, image, spectrum, antennas, posteriors = self.axes
+        _light_curve(light_curve, candidate, evidence, colour)
+        _closure_plane(closure_plane, evidence, colour)
+        _image(image, candidate)
+        _dynamic_spectrum(spectrum, evidence, setup)
+        _antennas(antennas, evidence, setup, colour)
+        _posteriors(posteriors, evidence)
+        png = io.BytesIO()
+        self.canvas.print_png(png, pil_kwargs={"compress_level": 3})
+        return png.getvalue()
+
+
+def _summary(row: Row) -> str:
+    cells, candidate = row.cells, row.candidate
+    parts = [
+        f"{cells['utc']} UTC",
+        f"{candidate.significance:.1f}σ",
+        f"{cells['false_alarms']} false alarms",
+        f"width {cells['width_s']} s",
+        f"{candidate.freq_lo_mhz:.6g}–{candidate.freq_hi_mhz:.6g} MHz",
+    ]
+    if cells["dm"]:
+        parts.append(f"DM {candidate.dm:.4g}")
+    if cells["ra_deg"]:
+        parts.append(f"RA {candidate.ra_deg:.4f}°, Dec {candidate.dec_deg:.4f}°")
+    return " · ".join(parts)
+
+
+def _limits(values: np.ndarray, *always: float) -> tuple[float, float]:
+    """Axis limits that hold the finite values and `always`, with a margin."""
+    shown = np.concatenate([values[np.isfinite(values)], always])
+    margin = 0.06 * np.ptp(shown)
+    return shown.min() - margin, shown.max() + margin
+
+
+def _edges(centres: np.ndarray, half_width: float) -> np.ndarray:
+    middles = (centres[1:] + centres[:-1]) / 2
+    return np.concatenate([centres[:1] - half_width, middles, centres[-1:] + half_width])
+
+
+def _time_edges(evidence: Evidence) -> np.ndarray:
+    steps = np.diff(evidence.time_s)
+    return _edges(evidence.time_s, np.median(steps) / 2 if len(steps) else 0.5)
+
+
+def _light_curve(axes: Axes, candidate: Candidate, evidence: Evidence, colour: str) -> None:
+    edges, (low, high) = _time_edges(evidence), _limits(evidence.light_curve, -2, 3)
+    half = candidate.width_s / 2
+    axes.fill_between([-half, half], low, high, color=colour, alpha=0.12, linewidth=0)
+    axes.plot(edges[[0, -1]], [0, 0], color="0.75", linewidth=0.8)
+    axes.plot(edges.repeat(2)[1:-1], evidence.light_curve.repeat(2), color=colour, linewidth=1.2)
+    axes.set(xlim=edges[[0, -1]], ylim=(low, high))
+
+
+def _dynamic_spectrum(axes: Axes, evidence: Evidence, setup: Setup) -> None:
+    # Sub-bands are stacked without the gaps between spectral windows, and labelled by frequency.
+    sigmas, edges = evidence.dynamic_spectrum, _time_edges(evidence)
+    n_bands = len(sigmas)
+    top = np.nanmax(sigmas, initial=4)
+    axes.pcolormesh(edges, np.arange(n_bands + 1), sigmas, vmin=-2, vmax=top, cmap="magma")
+    bands = np.unique(np.linspace(0, n_bands - 1, 4).round().astype(int))
+    freq_mhz = np.array([group.mean() for group in np.array_split(setup.freq_hz, n_bands)]) / 1e6
+    axes.set_yticks(bands + 0.5, [f"{freq:.6g}" for freq in freq_mhz[bands].round(2)])
+    axes.set(xlim=edges[[0, -1]], ylim=(0, n_bands), facecolor="0.7")  # grey where missing
+    _note(axes, f"black −2σ, white {top:.0f}σ")
+
+
+def _closure_plane(axes: Axes, evidence: Evidence, colour: str) -> None:
+    products = evidence.closure_products.ravel()
+    reach = 1.1 * np.nanmax(np.abs(products), initial=0) or 1.0
+    limits = (-1.35 * reach, 1.35 * reach), (-reach, reach)  # the panel's own aspect
+    axes.plot([*limits[0], np.nan, 0, 0], [0, 0, np.nan, *limits[1]], color="0.75", linewidth=0.8)
+    axes.plot(products.real, products.imag, "o", color=colour, markersize=4, alpha=0.65, mew=0)
+    axes.set(xlim=limits[0], ylim=limits[1])
+
+
+def _antennas(axes: Axes, evidence: Evidence, setup: Setup, colour: str) -> None:
+    amplitudes = np.nan_to_num(evidence.antenna_amplitudes)
+    count = len(amplitudes)
+    axes.vlines(np.arange(count), 0, amplitudes, color=colour, linewidth=min(150 / count, 12))
+    axes.plot([-1, count], [1, 1], color="0.4", linewidth=0.8, linestyle="--")
+    axes.set(xlim=(-0.7, count - 0.3), ylim=(0, _limits(amplitudes, 0, 1.5)[1]))
+    _note(axes, f"highest: {setup.antenna_names[amplitudes.argmax()]:.16}")
+
+
+def _posteriors(axes: Axes, evidence: Evidence) -> None:
+    spread = np.linspace(-0.28, 0.28, len(evidence.posteriors))
+    for place, (name, passes) in enumerate(zip(CLASSES, evidence.posteriors.T, strict=True)):
+        colour = CLASS_COLOURS[name]
+        axes.plot(passes, place + spread, "o", color=colour, markersize=3, alpha=0.4, mew=0)
+        axes.plot([passes.mean()] * 2, [place - 0.38, place + 0.38], color="black")
+    axes.set_yticks(range(len(CLASSES)), CLASSES)
+    axes.set(xlim=(-0.04, 1.04), ylim=(-0.5, len(CLASSES) - 0.5))
+
+
+def _image(axes: Axes, candidate: Candidate) -> None:
+    image = candidate.image
+    axes.axison = image is not None
+    if image is None:
+        text = textwrap.fill(
+            f"No position. {candidate.remark[:1].upper()}{candidate.remark[1:]}", 44
+        )
+        axes.set_aspect("auto")
+        axes.text(0, 0.9, text, transform=axes.transAxes, color="0.35", va="top")
+        return
+    north, east = np.array(image.sigmas.shape) * image.pixel_deg * 30  # half sizes in arcminutes
+    axes.imshow(
+        image.sigmas,
+        extent=(-east, east, -north, north),
+        origin="lower",
+        cmap="magma",
+        interpolation="nearest",
+    )
+    axes.set(xlim=(east, -east), ylim=(-north, north))  # east is to the left on the sky
+    _note(axes, f"peak {np.nanmax(image.sigmas):.0f}σ")
+
+
+def _note(axes: Axes, text: str) -> None:
+    axes.text(1, 1.035, text, transform=axes.transAxes, ha="right", size=8, color="0.35")

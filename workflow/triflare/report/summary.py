@@ -1,0 +1,51 @@
+"""Write everything that a user reads after a search."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from triflare.core.candidates import Candidate, SearchResult
+from triflare.core.products import atomic_path, load
+from triflare.report.gallery import draw_pictures
+from triflare.report.pages import write_html, write_votable
+from triflare.report.settings import ReportSettings
+from triflare.report.table import rank_candidates, write_csv
+
+
+def write_summary(
+    folder: Path,
+    results: Mapping[str, SearchResult],
+    settings: ReportSettings,
+    *,
+    skipped: Mapping[str, str] | None = None,
+    provenance: Mapping[str, str] | None = None,
+    threads: int = 1,
+) -> None:
+    """Write the table, the pictures and the report of `results`, which are by observation name.
+
+    `skipped` gives a reason by observation name, and `provenance` a text by file name.
+    """
+    rows = rank_candidates(results)
+    pictures = draw_pictures(rows, results, settings.max_pictures, threads)
+    (folder / "candidate_pictures").mkdir(parents=True, exist_ok=True)
+    files = {f"candidate_pictures/{id_}.png": png for id_, png in pictures.items()}
+    files |= {name: text.encode() for name, text in (provenance or {}).items()}
+    for name, content in files.items():
+        with atomic_path(folder / name) as scratch:
+            scratch.write_bytes(content)
+    write_html(folder / "report.html", rows, results, skipped or {}, pictures, provenance or {})
+    write_votable(folder / "candidates.vot", rows)
+    write_csv(folder / "candidates.csv", rows)
+
+
+def load_for_summary(path: str | Path) -> SearchResult:
+    """A result without the visibilities of its candidates, so that a large batch fits in memory."""
+    result = load(path, SearchResult)
+    return replace(result, candidates=tuple(map(_without_visibilities, result.candidates)))
+
+
+def _without_visibilities(candidate: Candidate) -> Candidate:
+    if (evidence := candidate.evidence) is None:
+        return candidate
+    empty = {name: getattr(evidence, name)[:0].copy() for name in ("filtered", "variance", "uvw_m")}
+    return replace(candidate, evidence=replace(evidence, **empty))
