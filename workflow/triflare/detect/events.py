@@ -1,0 +1,146 @@
+"""Find the significant trials, and group them so that each event is counted once."""
+
+import math
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+from numpy.typing import NDArray
+
+from triflare.core.visibilities import Setup
+from triflare.detect.grouping import HIT, pick_leading_hits
+from triflare.detect.plan import delay_steps
+from triflare.detect.scores import Scores
+from triflare.detect.streams import MIN_NODES_FOR_OUTLIERS, Streams
+
+_NARROWBAND_SHARE = 0.05  # of the false alarms allowed; the rest go to the whole band
+
+
+@dataclass(frozen=True)
+class Event:
+    """The best trial of a group."""
+
+    start: int  # first step, at the top of the band
+    width: int  # steps
+    dm: float
+    level: int  # of the pyramid
+    bands: NDArray[np.bool_]  # (band,) those that it was found in
+    narrowband: bool  # whether those stand out of the band, or are the band less its outliers
+    significance: float
+    false_alarms: float
+
+
+@dataclass(frozen=True)
+class Detections:
+    events: list[Event]  # most significant first
+    n_trials: int
+    threshold: float
+    peak_significance: NDArray[np.float32]  # (step,)
+    dispersion_searched: bool
+
+
+def find_events(setup: Setup, scores: Scores, max_false_alarms: float) -> Detections:
+    """List the events that chance would match at most `max_false_alarms` times.
+
+    Trials that overlap in time, width or level count as independent: so far into the tail of a
+    cubic statistic they nearly are.
+    """
+    streams = Streams(setup, scores)
+    all_levels = range(len(streams.levels))
+    # No cut can be lower than that of the finest level alone, so this keeps all that may pass.
+    lowest = _threshold(max_false_alarms, np.count_nonzero(~np.isnan(streams.broadband(0, 0))))
+    best = np.full(len(scores.start), np.nan, np.float32)
+
+    n_broad, broad = 0, []
+    for dm_index, level in np.ndindex(len(streams.dms), len(all_levels)):
+        significance = streams.broadband(level, dm_index)
+        n_broad += np.count_nonzero(~np.isnan(significance))
+        broad.append(_collect_hits(streams, significance[None], lowest, level, dm_index))
+        best = np.fmax(best, significance)
+    n_narrow, narrow = 0, [np.empty(0, HIT)]
+    for level in all_levels:
+        if len(streams.levels[level]) >= MIN_NODES_FOR_OUTLIERS:
+            significance = streams.narrowband(level)
+            n_narrow += np.count_nonzero(~np.isnan(significance))
+            narrow.append(_collect_hits(streams, significance, lowest, level, 0))
+            best = np.fmax(best, np.fmax.reduce(significance, axis=0))
+
+    threshold = _threshold(max_false_alarms * (1 - _NARROWBAND_SHARE), n_broad)
+    narrow_threshold = max(threshold, _threshold(max_false_alarms * _NARROWBAND_SHARE, n_narrow))
+
+    def describe(hit: np.void, bands: NDArray[np.bool_], narrowband: bool) -> Event:
+        significance = float(hit["significance"])
+        chance = n_broad * _tail(significance)
+        chance += n_narrow * _tail(max(significance, narrow_threshold))
+        dm = float(streams.dms[hit["dm_index"]])
+        place = int(hit["start"]), int(hit["width"]), dm, int(hit["level"])
+        return Event(*place, bands, narrowband, significance, chance)
+
+    with_dips = scores.settings.method == "matched"
+    events = [
+        describe(hit, _clean_bands(streams, hit), False)
+        for hit in pick_leading_hits(np.concatenate(broad), threshold, with_dips)
+    ]
+    events += [
+        describe(hit, _lit_bands(streams, hit), True)
+        for hit in pick_leading_hits(np.concatenate(narrow), narrow_threshold, with_dips)
+    ]
+    events = [event for event in events if not _is_part_of_another(setup, event, events)]
+    peak = np.full(len(setup.mjd), np.nan, np.float32)
+    np.fmax.at(peak, np.minimum(scores.start + scores.width // 2, len(peak) - 1), best)
+    events.sort(key=lambda event: -event.significance)
+    return Detections(events, int(n_broad + n_narrow), threshold, peak, len(streams.dms) > 1)
+
+
+def _tail(significance: float) -> float:
+    return math.erfc(significance / math.sqrt(2)) / 2
+
+
+def _threshold(false_alarms: float, n_trials: int | np.integer) -> float:
+    return -NormalDist().inv_cdf(min(false_alarms / max(int(n_trials), 1), 0.1))
+
+
+def _collect_hits(
+    streams: Streams, significance: NDArray[np.float32], lowest: float, level: int, dm_index: int
+) -> NDArray[np.void]:
+    """The peaks and dips of (node, trial); a single row stands for the whole band."""
+    setup, scores = streams.setup, streams.scores
+    row, trial = np.nonzero(np.abs(significance) >= lowest)
+    hits = np.empty(len(trial), HIT)
+    hits["significance"], hits["trial"] = significance[row, trial], trial
+    hits["start"], hits["width"] = scores.start[trial], scores.width[trial]
+    hits["scan"], hits["level"], hits["dm_index"] = setup.scan[hits["start"]], level, dm_index
+    hits["sweep"] = delay_steps(setup, streams.dms[dm_index], hits["start"])[0]
+    hits["first_band"], hits["stop_band"] = row * 2**level, (row + 1) * 2**level
+    return hits
+
+
+def _outlying_bands(streams: Streams, hit: np.void, level: int) -> NDArray[np.bool_]:
+    """(band,) which lie in an outlying node of a level, at the hit's trial."""
+    scores = streams.node_scores(level, hit["dm_index"], slice(hit["trial"], hit["trial"] + 1))
+    return np.repeat(streams.outliers(scores)[:, 0], 2**level)[: len(streams.setup.freq_hz)]
+
+
+def _clean_bands(streams: Streams, hit: np.void) -> NDArray[np.bool_]:
+    outlying = [_outlying_bands(streams, hit, level) for level in range(hit["level"] + 1)]
+    return ~np.any(outlying, axis=0)
+
+
+def _lit_bands(streams: Streams, hit: np.void) -> NDArray[np.bool_]:
+    """The run of outlying bands that holds the hit."""
+    outlying = _outlying_bands(streams, hit, hit["level"])
+    run = np.cumsum(~outlying)
+    return outlying & (run == run[hit["first_band"]])
+
+
+def _is_part_of_another(setup: Setup, event: Event, events: list[Event]) -> bool:
+    """Whether a narrow-band event lies on the track of a broadband one that counts its bands."""
+    if not event.narrowband:
+        return False
+    for other in events:
+        if not other.narrowband and other.bands[event.bands].all():
+            delays = delay_steps(setup, other.dm, other.start)[event.bands]
+            first, last = other.start + delays.min(), other.start + other.width + delays.max()
+            if event.start <= last and first <= event.start + event.width:
+                return True
+    return False

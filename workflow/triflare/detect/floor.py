@@ -1,0 +1,95 @@
+"""Remove what the steady sky adds to a run of scores.
+
+A moving source leaks through a symmetric filter as a lasting, positive closure product. A pulse
+has to stand above that floor, by more than the floor's own uncertainty.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from triflare.core.simd import kernel
+from triflare.filters.bank import FLANK_BINS
+
+_HALF_WINDOW = 16  # trials
+_MIN_TRIALS = 3
+_MEDIAN_VARIANCE = 1.57  # of n standard normal values, times n
+_QUARTILE_RANGE = 1.349  # of standard normal values
+_MIN_TRIALS_FOR_SCATTER = 8
+_SCATTER_TOLERANCE = 2.5  # times 1 / sqrt(n)
+_MAX_SCATTER_RISE = 2.5  # so that a source that varies all the time does not hide itself
+_FLOOR_SCATTER = 0.15  # steady sources beat against each other, so the floor wanders by this share
+
+
+@kernel
+def _remove_floor(scores: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Standardise one filter's (trial,) scores by their running median. A dip stays negative.
+
+    Trials near the ends may lack a flank, which lowers their floor, so they do not set it.
+    """
+    result = np.empty_like(scores)
+    margin = max(0, min(FLANK_BINS, (len(scores) - _MIN_TRIALS) // 2))
+    inner = scores[margin : len(scores) - margin]
+    length = min(2 * _HALF_WINDOW + 1, len(inner))
+    ordered = np.empty(length, np.float32)
+    count = stop = 0
+    for trial in range(len(scores)):
+        while stop < min(max(trial - margin + _HALF_WINDOW + 1, length), len(inner)):
+            if stop >= length:
+                count = _remove(ordered, count, inner[stop - length])
+            count = _insert(ordered, count, inner[stop])
+            stop += 1
+        floor, scatter = _measure_floor(ordered[:count])
+        score = scores[trial]
+        result[trial] = (score - min(floor, score) if score > 0 else score) / scatter
+    return result
+
+
+@kernel
+def _measure_floor(ordered: NDArray[np.float32]) -> tuple[float, float]:
+    """The floor under some sorted scores, and their scatter about it. Both keep their values in
+    noise, 0 and 1, unless the scores give good reason."""
+    count = len(ordered)
+    if count < _MIN_TRIALS:
+        return 0.0, 1.0
+    median = max(0.0, (ordered[(count - 1) // 2] + ordered[count // 2]) / 2)
+    median_variance = _MEDIAN_VARIANCE / count
+    belief = median**2 / (median**2 + median_variance)
+    scatter = np.sqrt(1 + belief * median_variance + (_FLOOR_SCATTER * median) ** 2)
+    if count >= _MIN_TRIALS_FOR_SCATTER:
+        measured = (ordered[count - 1 - count // 4] - ordered[count // 4]) / _QUARTILE_RANGE
+        if measured > 1 + _SCATTER_TOLERANCE / np.sqrt(count):
+            scatter = min(max(measured, scatter), _MAX_SCATTER_RISE * scatter)
+    return belief * median, scatter
+
+
+@kernel
+def _insert(ordered: NDArray[np.float32], count: int, value: float) -> int:
+    if np.isnan(value):
+        return count
+    index = count
+    while index and ordered[index - 1] > value:
+        ordered[index] = ordered[index - 1]
+        index -= 1
+    ordered[index] = value
+    return count + 1
+
+
+@kernel
+def _remove(ordered: NDArray[np.float32], count: int, value: float) -> int:
+    if np.isnan(value):
+        return count
+    for index in range(count - 1):
+        if ordered[index] >= value:
+            ordered[index] = ordered[index + 1]
+    return count - 1
+
+
+@kernel
+def remove_floors(scores: NDArray[np.float32], edges: NDArray[np.intp]) -> NDArray[np.float32]:
+    """`_remove_floor` on each row of (row, trial) and each run of trials edges[r]:edges[r + 1]."""
+    result = np.empty_like(scores)
+    for row in range(len(scores)):
+        for run in range(len(edges) - 1):
+            trials = slice(edges[run], edges[run + 1])
+            result[row, trials] = _remove_floor(scores[row, trials])
+    return result

@@ -1,0 +1,130 @@
+"""Which trials a search makes: time filters in blocks, levels of sub-bands, dispersion measures.
+
+The plan depends on the observation and the settings alone, so a search gives the same scores
+however it is split over threads or jobs.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from triflare.core.dispersion import dispersion_delay_s
+from triflare.core.visibilities import Setup
+from triflare.detect.settings import DetectSettings
+from triflare.filters.bank import FIRST_DIFFERENCE, Sweep, TimeFilter, matched_bank
+
+COARSE_LEVEL_NODES = 4  # levels of up to this many nodes get the eigenvalue and dedispersed sums
+_FILTERS_IN_BLOCK = 3
+_LARGE_ARRAY_ANTENNAS = 64
+_LARGE_ARRAY_BLOCK_BINS = 64  # bounds the memory
+_SMALL_ARRAY_BLOCK_BINS = 128  # few baselines need more steps to measure their noise
+
+
+@dataclass(frozen=True)
+class Block:
+    """Trials that are filtered together, and share one measurement of the noise."""
+
+    scan: range
+    sweeps: tuple[Sweep, ...]
+
+    @property
+    def edges(self) -> NDArray[np.intp]:
+        """Sweep s has the trials edges[s]:edges[s + 1]."""
+        return np.cumsum([0, *(len(sweep.starts) for sweep in self.sweeps)])
+
+    @property
+    def widths(self) -> NDArray[np.int64]:
+        """(sweep,) steps."""
+        return np.array([sweep.time_filter.width for sweep in self.sweeps])
+
+    @property
+    def reach(self) -> range:
+        """The steps that the trials read, which may run past the scan."""
+        reaches = [sweep.reach for sweep in self.sweeps]
+        return range(min(r.start for r in reaches), max(r.stop for r in reaches))
+
+
+class Node(NamedTuple):
+    """2^level neighbouring sub-bands, averaged before the closure product."""
+
+    level: int
+    first_band: int
+    stop_band: int
+
+    @property
+    def bands(self) -> slice:
+        return slice(self.first_band, self.stop_band)
+
+
+def plan_blocks(setup: Setup, settings: DetectSettings) -> list[Block]:
+    blocks = []
+    large = setup.n_antennas > _LARGE_ARRAY_ANTENNAS
+    block_bins = _LARGE_ARRAY_BLOCK_BINS if large else _SMALL_ARRAY_BLOCK_BINS
+    for scan in (scan for scan in setup.scans if len(scan) > 1):
+        bank = matched_bank(len(scan), settings.max_width_steps)
+        if settings.method == "paper":
+            bank = [FIRST_DIFFERENCE]
+        for first in range(0, len(bank), _FILTERS_IN_BLOCK):
+            blocks += _split_scan(scan, bank[first : first + _FILTERS_IN_BLOCK], block_bins)
+    return blocks
+
+
+def plan_levels(n_bands: int, settings: DetectSettings) -> list[list[Node]]:
+    """The pyramid, from single sub-bands to the whole band."""
+    n_levels = 1 if settings.method == "paper" else (n_bands - 1).bit_length() + 1
+    return [
+        [Node(level, band, min(band + 2**level, n_bands)) for band in range(0, n_bands, 2**level)]
+        for level in range(n_levels)
+    ]
+
+
+def plan_dms(setup: Setup, settings: DetectSettings) -> NDArray[np.float64]:
+    """(dm,) from 0 up. Neighbours differ in their sweep across the band by one step, or by the
+    smearing in the lowest sub-band once that is longer. No sweep outlasts the longest scan."""
+    sweep = _sweep_steps_per_dm(setup)
+    if settings.method == "paper" or sweep == 0:
+        return np.zeros(1)
+    highest = min(settings.dm_max, max(map(len, setup.scans)) / sweep)
+    top_to_bottom = 1 - (setup.freq_hz[0] / setup.freq_hz[-1]) ** 2
+    dms = [0.0]
+    while (highest - dms[-1]) * sweep > 0.5:
+        smearing = dms[-1] * 2 * setup.bandwidth_hz[0] / setup.freq_hz[0] / top_to_bottom
+        dms.append(min(highest, dms[-1] + max(1 / sweep, smearing)))
+    return np.array(dms)
+
+
+def tries_dm(
+    setup: Setup, dms: NDArray[np.float64], index: int, widths: NDArray[np.int64]
+) -> NDArray[np.bool_]:
+    """Which filter widths are tried at dms[index]. A wide one needs a trial every half width."""
+    if index == 0:
+        return np.ones(len(widths), bool)
+    previous, sweep = np.rint(dms[index - 1 : index + 1] * _sweep_steps_per_dm(setup))
+    hops = np.maximum(1, widths // 2)
+    return sweep // hops > previous // hops
+
+
+def delay_steps(setup: Setup, dm: float, step: int | NDArray[np.int64]) -> NDArray[np.float64]:
+    """(band, ...) how many steps after the top of the band a pulse at `step` arrives."""
+    return np.divide.outer(dispersion_delay_s(setup, dm), setup.step_s[step])
+
+
+def _sweep_steps_per_dm(setup: Setup) -> float:
+    return float(np.ptp(dispersion_delay_s(setup, 1.0)) / np.median(setup.step_s))
+
+
+def _split_scan(scan: range, filters: list[TimeFilter], block_bins: int) -> list[Block]:
+    """Blocks of equal length, each a whole number of the widest filter's bins."""
+    n_blocks = -(-len(scan) // (block_bins * filters[0].bin_steps))
+    unit = filters[-1].bin_steps
+    cuts = [scan.start + len(scan) * index // n_blocks // unit * unit for index in range(n_blocks)]
+    blocks = []
+    for start, stop in zip(cuts, [*cuts[1:], scan.stop], strict=True):
+        sweeps = (
+            Sweep(f, range(start, min(stop, scan.stop - f.width + f.bin_steps), f.bin_steps))
+            for f in filters
+        )
+        blocks.append(Block(scan, tuple(sweeps)))
+    return blocks

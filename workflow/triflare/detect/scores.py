@@ -1,0 +1,47 @@
+"""The product of the `detect` stage: a score for every trial in every node of the pyramid."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from triflare.detect.settings import DetectSettings
+
+# A node this bright is found without averaging. Keeping it out of wider nodes and of the sum over
+# the band stops narrow-band interference from swamping them.
+BRIGHT_NODE_SCORE = 4.5
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Scores are standard normal in noise, and NaN where nothing closes or nothing was tried.
+
+    Nodes are in the order of `plan_levels`, and polarisations are already combined.
+    """
+
+    settings: DetectSettings
+    width: NDArray[np.int64]  # (trial,) steps
+    start: NDArray[np.int64]  # (trial,) first step of the pulse, at the top of the band
+    undispersed: NDArray[np.float32]  # (node, trial)
+    dedispersed: NDArray[np.float32]  # (dm after the first, node of a coarse level, trial)
+
+
+def merge_scores(parts: Sequence[Scores]) -> Scores:
+    """Join the parts of one search, with the trials in order of width and then of time."""
+    width = np.concatenate([part.width for part in parts])
+    start = np.concatenate([part.start for part in parts])
+    order = np.lexsort((start, width))
+    return replace(
+        parts[0],
+        width=width[order],
+        start=start[order],
+        undispersed=np.concatenate([part.undispersed for part in parts], axis=-1)[..., order],
+        dedispersed=np.concatenate([part.dedispersed for part in parts], axis=-1)[..., order],
+    )
+
+
+def add_scores(scores: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Combine independent scores along the first axis into one, leaving NaN out."""
+    count = np.count_nonzero(~np.isnan(scores), axis=0).astype(np.float32)
+    return np.nansum(scores, axis=0) / np.sqrt(np.where(count > 0, count, np.nan))
