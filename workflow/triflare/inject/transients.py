@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from triflare.core.visibilities import Visibilities
 from triflare.inject.events import Emission
-from triflare.simulate.geometry import Offset, antenna_uvw_m, from_phase_centre
+from triflare.simulate.antenna_uvw import antenna_uvw_m
+from triflare.simulate.geometry import Offset, from_phase_centre
 from triflare.simulate.predict import add_point_source
 
 

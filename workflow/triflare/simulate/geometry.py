@@ -4,8 +4,7 @@ import erfa
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from triflare.core.baselines import antenna_pairs, count_antennas
-from triflare.core.simd import kernel
+from triflare.core.baselines import antenna_pairs
 from triflare.core.visibilities import Setup
 
 Offset = tuple[float, float]  # direction cosines east and north of the phase centre
@@ -56,33 +55,6 @@ def track_uvw_m(setup: Setup) -> NDArray[np.float64]:
     return baselines_m @ uvw_axes(setup.mjd, setup.phase_centre_rad).transpose(0, 2, 1)
 
 
-def antenna_uvw_m(uvw_m: NDArray[np.float64]) -> NDArray[np.float64]:
-    """(step, antenna, 3) whose differences are (step, baseline, 3), skipping NaN and zero rows."""
-    n_antennas = count_antennas(uvw_m.shape[1])
-    placed_m = np.zeros((len(uvw_m), n_antennas, 3))
-    _walk_baselines(np.ascontiguousarray(uvw_m, np.float64), placed_m)
-    return placed_m
-
-
-@kernel
-def _walk_baselines(uvw_m: NDArray[np.float64], placed_m: NDArray[np.float64]) -> None:
-    n = placed_m.shape[1]
-    for step in range(len(uvw_m)):
-        waiting = list(range(n))
-        reached = waiting[:0]
-        while waiting:
-            here = reached.pop() if reached else waiting.pop(0)
-            for there in waiting.copy():
-                i, j = min(here, there), max(here, there)
-                row = uvw_m[step, i * (2 * n - i - 3) // 2 + j - 1]
-                if abs(row[0]) + abs(row[1]) + abs(row[2]) > 0:
-                    sign = 1.0 if here < there else -1.0
-                    for axis in range(3):
-                        placed_m[step, there, axis] = placed_m[step, here, axis] + sign * row[axis]
-                    waiting.remove(there)
-                    reached.append(there)
-
-
 def offset_at(distance_deg: float, position_angle_deg: float = 0.0) -> Offset:
     """The offset at a distance from the phase centre, and an angle from north through east."""
     radius, angle = np.sin(np.radians(distance_deg)), np.radians(position_angle_deg)
@@ -101,8 +73,13 @@ def from_phase_centre(offset: ArrayLike) -> NDArray[np.float64]:
     return np.concatenate([offset, n - 1], axis=-1)
 
 
+def direction_of(offset: ArrayLike) -> NDArray[np.float64]:
+    """(..., 3) unit vectors in the uvw frame."""
+    return from_phase_centre(offset) + (0, 0, 1)
+
+
 def offset_to_radec_deg(offset: ArrayLike, centre_rad: NDArray[np.float64]) -> tuple[float, float]:
     if np.isnan(centre_rad).any():
         return np.nan, np.nan
-    ra, dec = erfa.c2s((from_phase_centre(offset) + (0, 0, 1)) @ tangent_axes(*centre_rad))
+    ra, dec = erfa.c2s(direction_of(offset) @ tangent_axes(*centre_rad))
     return float(np.degrees(ra) % 360), float(np.degrees(dec))

@@ -1,0 +1,80 @@
+"""Trials of `localise` alone, on single steps that hold one known event and noise."""
+
+from dataclasses import dataclass
+from math import nan
+
+import erfa
+import numpy as np
+
+from triflare.core.candidates import Candidate, Evidence, SearchResult
+from triflare.core.visibilities import Setup, Visibilities
+from triflare.inject.events import Event, add_events
+from triflare.inject.gains import Gains, apply_gains
+from triflare.inject.interference import draw_interference
+from triflare.inject.noise import add_noise
+from triflare.inject.transients import Transient
+from triflare.localise.positions import localise_candidates
+from triflare.localise.settings import LocaliseSettings
+from triflare.simulate.geometry import Offset, offset_to_radec_deg
+from triflare.simulate.schedule import blank_visibilities
+
+
+@dataclass(frozen=True)
+class Trial:
+    """`significance` is what imaging would give an unsmeared source of the event's flux."""
+
+    setup: Setup
+    significance: float
+    gains: Gains | None = None
+    settings: LocaliseSettings = LocaliseSettings()
+
+    def transient(self, rng: np.random.Generator, offset: Offset) -> tuple[Candidate, float]:
+        """The localised candidate, and its distance from the truth in degrees."""
+        found = self.localise(rng, Transient(**self._pulse, offset=offset))
+        truth_deg = offset_to_radec_deg(offset, self.setup.phase_centre_rad[0])
+        return found, distance_deg(found, *truth_deg)
+
+    def interference(self, rng: np.random.Generator, kind: str) -> Candidate:
+        return self.localise(rng, draw_interference(rng, kind, self.setup, **self._pulse))
+
+    def localise(self, rng: np.random.Generator, event: Event) -> Candidate:
+        vis = add_noise(rng, add_events(blank_visibilities(self.setup), [event]))
+        result = as_result(apply_gains(vis, self.gains) if self.gains else vis)
+        return localise_candidates(result, self.settings).candidates[0]
+
+    @property
+    def _pulse(self) -> dict:
+        n_channels, n_polarisations, _, n_baselines = self.setup.shape
+        flux = self.significance / np.sqrt(n_channels * n_polarisations * n_baselines)
+        return {"mjd": self.setup.mjd[0], "width_s": 100 * self.setup.step_s[0], "flux": flux}
+
+
+def as_result(vis: Visibilities, step: int = 0, sigma: float = 1.0) -> SearchResult:
+    """A search that took one step, whose real parts have noise `sigma`, for a transient."""
+    setup, nothing = vis.setup, np.zeros((0, 0), np.float32)
+    evidence = Evidence(
+        filtered=vis.data[:, :, step] / np.float32(sigma * np.sqrt(2)),
+        variance=(vis.weight[:, :, step] > 0).astype(np.float32),
+        uvw_m=np.repeat(vis.uvw_m[None, step], len(setup.freq_hz), axis=0),
+        phase_centre_rad=setup.phase_centre_rad[step],
+        time_s=np.zeros(0),
+        light_curve=nothing.ravel(),
+        dynamic_spectrum=nothing,
+        closure_products=nothing.astype(np.complex64),
+        antenna_amplitudes=nothing.ravel(),
+        posteriors=nothing,
+    )
+    candidate = Candidate(
+        *(setup.mjd[step], setup.step_s[step], nan, nan, nan, nan, nan),
+        *("transient", 0.7, 0.2, 0.1, 0.05),
+        evidence=evidence,
+    )
+    return SearchResult(setup, "matched", 1, nan, nothing.ravel(), (candidate,))
+
+
+def distance_deg(candidate: Candidate, ra_deg: float, dec_deg: float) -> float:
+    """NaN if the candidate has no position."""
+    if np.isnan(candidate.ra_deg):
+        return nan
+    angles_rad = np.radians([candidate.ra_deg, candidate.dec_deg, ra_deg, dec_deg])
+    return float(np.degrees(erfa.seps(*angles_rad)))

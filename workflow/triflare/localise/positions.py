@@ -1,0 +1,101 @@
+"""Give each transient a position where its phases support one, or else try the veto."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from triflare.core.candidates import Candidate, SearchResult, SkyImage
+from triflare.core.visibilities import SPEED_OF_LIGHT_M_S, Setup
+from triflare.localise.fitting import Fit, fit_peak, position_error_rad
+from triflare.localise.fringes import Fringes
+from triflare.localise.imaging import Imager, transform
+from triflare.localise.settings import LocaliseSettings
+from triflare.localise.support import chance_of_fit, explained_share
+from triflare.localise.veto import find_emitter
+from triflare.simulate.geometry import offset_to_radec_deg, tangent_axes
+
+_WIDEST_FIELD_RAD = np.radians(75)
+_MIN_EXPLAINED = 0.5  # antenna phases 30 degrees rms off the plane wave leave this much
+_MAX_ERROR = 0.1  # of the field's radius
+_IMAGE_PIXELS = 65
+_IMAGE_PIXEL_RAD = 0.5  # rms phase over the baselines
+
+
+class _NoPositionError(Exception):
+    """Says why."""
+
+
+def localise_candidates(
+    result: SearchResult, settings: LocaliseSettings, *, threads: int = 1
+) -> SearchResult:
+    with ThreadPoolExecutor(threads) as pool:
+        located = pool.map(lambda each: _localise(each, result.setup, settings), result.candidates)
+        return replace(result, candidates=tuple(located))
+
+
+def field_radius(setup: Setup, settings: LocaliseSettings) -> float:
+    """As a direction cosine. With no dish size, most of the sky."""
+    beam_rad = SPEED_OF_LIGHT_M_S / setup.freq_hz[0] / setup.dish_diameter_m
+    return np.sin(np.fmin(np.radians(settings.field_radius_deg) or beam_rad, _WIDEST_FIELD_RAD))
+
+
+def _localise(candidate: Candidate, setup: Setup, settings: LocaliseSettings) -> Candidate:
+    if candidate.evidence is None:
+        return candidate
+    if candidate.label != "transient":
+        return replace(candidate, remark=candidate.remark or "only transients are imaged")
+    fringes, centre_rad = Fringes.of(candidate.evidence, setup), candidate.evidence.phase_centre_rad
+    if not fringes.variance.any():
+        return replace(candidate, remark="the file gives no baseline coordinates")
+    radius = field_radius(setup, settings)
+    try:
+        fit, error_rad = _find_source(fringes, radius, settings)
+    except _NoPositionError as reason:
+        emitter = settings.veto and find_emitter(
+            fringes, setup.antenna_xyz_m, radius, settings.max_chance
+        )
+        return _as_rfi(candidate, emitter) if emitter else replace(candidate, remark=str(reason))
+    if np.isnan(centre_rad).any():
+        return replace(candidate, remark="the file gives no phase centre")
+    ra_deg, dec_deg = offset_to_radec_deg(fit.offset, centre_rad)
+    axes = tangent_axes(*np.radians([ra_deg, dec_deg])) @ tangent_axes(*centre_rad).T
+    return replace(
+        candidate,
+        ra_deg=ra_deg,
+        dec_deg=dec_deg,
+        position_error_deg=float(np.degrees(error_rad)),
+        image=_close_up(fit, axes[:2]),
+    )
+
+
+def _find_source(fringes: Fringes, radius: float, settings: LocaliseSettings) -> tuple[Fit, float]:
+    fits = [fit_peak(fringes, peak.offset) for peak in Imager(fringes, radius).find_peaks()]
+    fits.sort(key=lambda fit: -fit.fringes.significance)
+    if not fits or chance_of_fit(fits[0]) > settings.max_chance:
+        raise _NoPositionError(
+            "no direction in the field fits the phases beyond chance: the data are uncalibrated, "
+            "the antennas too few, or the source elsewhere"
+        )
+    if explained_share(fits[0].fringes) < _MIN_EXPLAINED:
+        raise _NoPositionError("the image's peak holds too little of the event")
+    error_rad = position_error_rad(fits[0], fits[1:], np.radians(settings.phase_floor_deg))
+    if error_rad > _MAX_ERROR * radius:
+        raise _NoPositionError("directions far apart fit the phases equally well")
+    return fits[0], error_rad
+
+
+def _close_up(fit: Fit, east_and_north: NDArray[np.float64]) -> SkyImage:
+    """`east_and_north` (2, 3) are the directions at the source, in the uvw frame."""
+    fringes, pixel_rad = fit.fringes, _IMAGE_PIXEL_RAD / fit.slopes.max()
+    uv = fringes.uvw.reshape(-1, 3) @ east_and_north.T
+    image = transform(fringes.values.ravel(), uv, pixel_rad, _IMAGE_PIXELS)
+    return SkyImage(image / np.float32(fringes.sigma), float(np.degrees(pixel_rad)))
+
+
+def _as_rfi(candidate: Candidate, remark: str) -> Candidate:
+    p_rfi = candidate.p_rfi + candidate.p_transient
+    return replace(
+        candidate, label="rfi", p_rfi=p_rfi, p_transient=0.0, p_transient_std=0.0, remark=remark
+    )
