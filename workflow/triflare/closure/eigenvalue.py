@@ -9,10 +9,15 @@ _BISECTIONS = 20
 
 
 @kernel
+def count_iterations(n_antennas: int) -> int:
+    """Noise packs its top eigenvalues n^(-2/3) apart, so resolving them takes n^(1/3) rounds."""
+    return min(n_antennas, int(6 * n_antennas ** (1 / 3)))
+
+
+@kernel
 def largest_eigenvalue(matrix: NDArray, n_antennas: int) -> NDArray:
     """`matrix` is (baseline, REAL | IMAG, LANES): the upper triangle of a zero-diagonal matrix."""
-    # Noise packs its top eigenvalues n^(-2/3) apart, so resolving them takes n^(1/3) iterations.
-    n_iterations = min(n_antennas, int(6 * n_antennas ** (1 / 3)))
+    n_iterations = count_iterations(n_antennas)
     diagonal, coupling = zero_vectors(n_iterations, 1), zero_vectors(n_iterations + 1, 1)
     vector, residual = zero_vectors(n_antennas, 2), zero_vectors(n_antennas, 2)
     vector[:, REAL] = n_antennas**-0.5

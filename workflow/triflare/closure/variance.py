@@ -27,7 +27,10 @@ def measure_triangle_variances(
                 total += load(strips, (strip, trial, VARIANCE))
             for plane in (REAL, VARIANCE):
                 store(means, (strip, index, plane), total / (edges[index + 1] - edges[index]))
-    exact, mean_moments = closure_sums(means, n_antennas, False), _variance_moments(means, n_antennas)
+    exact, mean_moments = (
+        closure_sums(means, n_antennas, False),
+        _variance_moments(means, n_antennas),
+    )
     moments = _variance_moments(strips, n_antennas)
     triangle_variances = np.empty(edges[-1])
     for index in range(len(edges) - 1):

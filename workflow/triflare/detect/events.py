@@ -13,7 +13,11 @@ from triflare.detect.plan import delay_steps
 from triflare.detect.scores import Scores
 from triflare.detect.streams import MIN_NODES_FOR_OUTLIERS, Streams
 
+# Trials overlap in time, width and level, and each one's noise and floor are measured on data that
+# include it. On simulated noise they pass a threshold as often as this share of independent ones.
+_INDEPENDENT_SHARE = 0.55
 _NARROWBAND_SHARE = 0.05  # of the false alarms allowed; the rest go to the whole band
+_LOWEST_THRESHOLD = 1.0
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,7 @@ class Event:
     level: int  # of the pyramid
     bands: NDArray[np.bool_]  # (band,) those that it was found in
     narrowband: bool  # whether those stand out of the band, or are the band less its outliers
+    n_live_bands: int  # that have data at that time
     significance: float
     false_alarms: float
 
@@ -40,28 +45,24 @@ class Detections:
 
 
 def find_events(setup: Setup, scores: Scores, max_false_alarms: float) -> Detections:
-    """List the events that chance would match at most `max_false_alarms` times.
-
-    Trials that overlap in time, width or level count as independent: so far into the tail of a
-    cubic statistic they nearly are.
-    """
+    """List the events that chance would match at most `max_false_alarms` times."""
     streams = Streams(setup, scores)
     all_levels = range(len(streams.levels))
     # No cut can be lower than that of the finest level alone, so this keeps all that may pass.
-    lowest = _threshold(max_false_alarms, np.count_nonzero(~np.isnan(streams.broadband(0, 0))))
+    lowest = _threshold(max_false_alarms, _count_known(streams.broadband(0, 0)))
     best = np.full(len(scores.start), np.nan, np.float32)
 
     n_broad, broad = 0, []
     for dm_index, level in np.ndindex(len(streams.dms), len(all_levels)):
         significance = streams.broadband(level, dm_index)
-        n_broad += np.count_nonzero(~np.isnan(significance))
+        n_broad += _count_known(significance)
         broad.append(_collect_hits(streams, significance[None], lowest, level, dm_index))
         best = np.fmax(best, significance)
     n_narrow, narrow = 0, [np.empty(0, HIT)]
     for level in all_levels:
         if len(streams.levels[level]) >= MIN_NODES_FOR_OUTLIERS:
             significance = streams.narrowband(level)
-            n_narrow += np.count_nonzero(~np.isnan(significance))
+            n_narrow += _count_known(significance)
             narrow.append(_collect_hits(streams, significance, lowest, level, 0))
             best = np.fmax(best, np.fmax.reduce(significance, axis=0))
 
@@ -70,11 +71,12 @@ def find_events(setup: Setup, scores: Scores, max_false_alarms: float) -> Detect
 
     def describe(hit: np.void, bands: NDArray[np.bool_], narrowband: bool) -> Event:
         significance = float(hit["significance"])
-        chance = n_broad * _tail(significance)
-        chance += n_narrow * _tail(max(significance, narrow_threshold))
+        chance = _false_alarms(significance, n_broad)
+        chance += _false_alarms(max(significance, narrow_threshold), n_narrow)
         dm = float(streams.dms[hit["dm_index"]])
         place = int(hit["start"]), int(hit["width"]), dm, int(hit["level"])
-        return Event(*place, bands, narrowband, significance, chance)
+        n_live_bands = _count_known(_scores_at(streams, hit, 0))
+        return Event(*place, bands, narrowband, n_live_bands, significance, chance)
 
     with_dips = scores.settings.method == "matched"
     events = [
@@ -89,15 +91,20 @@ def find_events(setup: Setup, scores: Scores, max_false_alarms: float) -> Detect
     peak = np.full(len(setup.mjd), np.nan, np.float32)
     np.fmax.at(peak, np.minimum(scores.start + scores.width // 2, len(peak) - 1), best)
     events.sort(key=lambda event: -event.significance)
-    return Detections(events, int(n_broad + n_narrow), threshold, peak, len(streams.dms) > 1)
+    return Detections(events, n_broad + n_narrow, threshold, peak, len(streams.dms) > 1)
 
 
-def _tail(significance: float) -> float:
-    return math.erfc(significance / math.sqrt(2)) / 2
+def _false_alarms(significance: float, n_trials: int) -> float:
+    return _INDEPENDENT_SHARE * n_trials * math.erfc(significance / math.sqrt(2)) / 2
 
 
-def _threshold(false_alarms: float, n_trials: int | np.integer) -> float:
-    return -NormalDist().inv_cdf(min(false_alarms / max(int(n_trials), 1), 0.1))
+def _threshold(false_alarms: float, n_trials: int) -> float:
+    tail = false_alarms / (_INDEPENDENT_SHARE * max(n_trials, 1))
+    return max(-NormalDist().inv_cdf(min(tail, 0.5)), _LOWEST_THRESHOLD)
+
+
+def _count_known(values: NDArray[np.float32]) -> int:
+    return int(np.count_nonzero(~np.isnan(values)))
 
 
 def _collect_hits(
@@ -115,10 +122,15 @@ def _collect_hits(
     return hits
 
 
+def _scores_at(streams: Streams, hit: np.void, level: int) -> NDArray[np.float32]:
+    """(node, 1) at the hit's trial."""
+    return streams.node_scores(level, hit["dm_index"], slice(hit["trial"], hit["trial"] + 1))
+
+
 def _outlying_bands(streams: Streams, hit: np.void, level: int) -> NDArray[np.bool_]:
     """(band,) which lie in an outlying node of a level, at the hit's trial."""
-    scores = streams.node_scores(level, hit["dm_index"], slice(hit["trial"], hit["trial"] + 1))
-    return np.repeat(streams.outliers(scores)[:, 0], 2**level)[: len(streams.setup.freq_hz)]
+    outliers = streams.outliers(_scores_at(streams, hit, level))[:, 0]
+    return np.repeat(outliers, 2**level)[: len(streams.setup.freq_hz)]
 
 
 def _clean_bands(streams: Streams, hit: np.void) -> NDArray[np.bool_]:

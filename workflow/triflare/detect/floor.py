@@ -17,7 +17,10 @@ _QUARTILE_RANGE = 1.349  # of standard normal values
 _MIN_TRIALS_FOR_SCATTER = 8
 _SCATTER_TOLERANCE = 2.5  # times 1 / sqrt(n)
 _MAX_SCATTER_RISE = 2.5  # so that a source that varies all the time does not hide itself
-_FLOOR_SCATTER = 0.15  # steady sources beat against each other, so the floor wanders by this share
+# Steady sources beat against each other, so the floor wanders by a share of itself, and few trials
+# may miss its top by a further share, times 1 / sqrt(n).
+_FLOOR_WANDER = 0.1
+_FLOOR_ERROR = 0.4
 
 
 @kernel
@@ -54,7 +57,8 @@ def _measure_floor(ordered: NDArray[np.float32]) -> tuple[float, float]:
     median = max(0.0, (ordered[(count - 1) // 2] + ordered[count // 2]) / 2)
     median_variance = _MEDIAN_VARIANCE / count
     belief = median**2 / (median**2 + median_variance)
-    scatter = np.sqrt(1 + belief * median_variance + (_FLOOR_SCATTER * median) ** 2)
+    wander = (_FLOOR_WANDER + _FLOOR_ERROR / np.sqrt(count)) * median
+    scatter = np.sqrt(1 + belief * median_variance + wander**2)
     if count >= _MIN_TRIALS_FOR_SCATTER:
         measured = (ordered[count - 1 - count // 4] - ordered[count // 4]) / _QUARTILE_RANGE
         if measured > 1 + _SCATTER_TOLERANCE / np.sqrt(count):

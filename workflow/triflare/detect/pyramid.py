@@ -17,19 +17,30 @@ class FilteredNode:
     node: Node
     strips: Strips  # reused after this node; trials zeroed here stay out of the wider nodes
     factors: NDArray[np.float32]  # (sweep, strip, LANES) by which its baselines were turned down
+    weight: NDArray[np.float32]  # (step, baseline) of its last sub-band, as read
     gain: NDArray[np.float32]  # (strip, LANES) of its last sub-band; see measure_noise_gain
 
 
 def walk_pyramid(
-    source: VisibilitySource, block: Block, polarisation: int, dm: float, levels: list[list[Node]]
+    source: VisibilitySource,
+    block: Block,
+    polarisation: int,
+    dm: float,
+    levels: list[list[Node]],
+    wanted: NDArray[np.bool_] | None = None,
 ) -> Iterator[FilteredNode]:
-    """Yield each node after its two halves. Only one node of each level is in memory at a time."""
+    """Yield each node after its two halves. Only one node of each level is in memory at a time.
+
+    Given `wanted`, (band,), the nodes of the top level that hold none of those are skipped.
+    """
     n_bands, _, _, n_baselines = source.setup.shape
     shifts = np.rint(delay_steps(source.setup, dm, block.scan.start)).astype(int)
     edges, reach = block.edges, block.reach
     stack = [empty_strips(n_baselines, edges[-1]) for _ in levels]
     top = 0
     for band, shift in enumerate(shifts):
+        if wanted is not None and not wanted[levels[-1][band >> len(levels) - 1].bands].any():
+            continue
         start = min(max(reach.start + shift, block.scan.start), block.scan.stop - 1)
         stop = min(reach.stop + shift, block.scan.stop)
         data, weight = source.read(band, polarisation, start, stop)
@@ -38,7 +49,7 @@ def walk_pyramid(
         for level, nodes in enumerate(levels):
             index = band >> level
             factors = turn_down_excess(stack[top], edges)
-            yield FilteredNode(nodes[index], stack[top], factors, gain)
+            yield FilteredNode(nodes[index], stack[top], factors, weight, gain)
             if level == len(levels) - 1:
                 break
             if index % 2:

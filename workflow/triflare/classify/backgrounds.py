@@ -1,0 +1,87 @@
+"""Random quiet observations, over the arrays and skies that the search should cope with."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from triflare.core.visibilities import SPEED_OF_LIGHT_M_S, Setup, Visibilities
+from triflare.inject.gains import apply_gains, draw_gains
+from triflare.inject.noise import add_noise, draw_antenna_levels, flag_at_random
+from triflare.simulate.arrays import Array, random_array
+from triflare.simulate.schedule import plan_observation
+from triflare.simulate.sky import draw_sources, observe_sky
+
+_MAX_SAMPLES = 2_500_000
+_CHANNELS = (1, 1, 2, 3, 4, 8, 8, 12, 16, 16, 16, 32, 32, 64, 128)
+
+
+@dataclass(frozen=True)
+class Background:
+    visibilities: Visibilities
+    noise: float  # the rms of one visibility's real part
+    simulated: bool  # if not, it may hold events of its own
+
+
+def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+    return low * (high / low) ** rng.random()
+
+
+def field_radius_deg(setup: Setup) -> float:
+    """Half of the primary beam's width, or a degree if the dish size is unknown."""
+    radius_rad = SPEED_OF_LIGHT_M_S / setup.freq_hz.mean() / setup.dish_diameter_m / 2
+    return min(float(np.nan_to_num(np.degrees(radius_rad), nan=1.0)), 30.0)
+
+
+def draw_array(rng: np.random.Generator, fewest: int = 4, most: int = 128) -> Array:
+    dish_m = log_uniform(rng, 4, 30)
+    n_antennas = int(log_uniform(rng, fewest, most + 1))
+    return random_array(rng, n_antennas, dish_m * log_uniform(rng, 20, 700), dish_m)
+
+
+def draw_setup(rng: np.random.Generator, array: Array) -> Setup:
+    """Sub-bands as `ingest` makes them: from no smearing to some at the edge of the field."""
+    n_steps, n_polarisations = int(log_uniform(rng, 20, 200)), rng.choice([1, 2, 2])
+    per_channel = n_steps * n_polarisations * len(array.antenna_names) ** 2 / 2
+    n_channels = rng.choice([n for n in _CHANNELS if n <= max(_MAX_SAMPLES / per_channel, 8)])
+    extent_m = np.ptp(array.antenna_xyz_m, axis=0).max()
+    share_of_centre = min(array.dish_diameter_m / extent_m * log_uniform(rng, 0.03, 3), 0.01)
+    centre_hz = log_uniform(rng, 1e8, 5e9)
+    return plan_observation(
+        array,
+        n_steps=n_steps,
+        step_s=log_uniform(rng, 0.3, 10),
+        n_channels=n_channels,
+        centre_hz=centre_hz,
+        bandwidth_hz=centre_hz * min(share_of_centre * n_channels, 0.6),
+        polarisations=("XX", "YY")[:n_polarisations],
+        hour_angle_h=rng.uniform(-3, 3),
+    )
+
+
+def draw_sky(rng: np.random.Generator, setup: Setup, brightest: float) -> Visibilities:
+    """Up to eight steady sources in the primary beam, without noise."""
+    sources = draw_sources(rng, int(rng.integers(1, 9)), field_radius_deg(setup), brightest)
+    return observe_sky(setup, sources)
+
+
+def receive(rng: np.random.Generator, sky: Visibilities) -> Visibilities:
+    """Add uneven noise of about 1, drifting gains and flags.
+
+    Some arrays have a noisy antenna. The gains' amplitudes come after the noise, so antennas are
+    uneven both against their noise and in the data's unit, as in raw data.
+    """
+    setup = sky.setup
+    noisy_antenna = log_uniform(rng, 1.5, 10) if rng.random() < 0.4 else 1
+    levels = draw_antenna_levels(rng, setup.n_antennas, log_uniform(rng, 0.03, 0.3), noisy_antenna)
+    drift_rad = rng.choice([0, 0.1, 0.3])
+    gains = draw_gains(
+        rng,
+        setup,
+        amplitude=log_uniform(rng, 0.02, 0.5),
+        delay_s=rng.choice([0, 0, 0.03, 0.2]) / setup.bandwidth_hz[0],
+        ripple=rng.uniform(0, 0.15),
+        drift_rad=drift_rad,
+        drift_amplitude=drift_rad / 5,
+    )
+    received = apply_gains(add_noise(rng, sky, 1.0, levels), gains)
+    return flag_at_random(rng, received, rng.choice([0.001, 0.03, 0.1]))

@@ -1,0 +1,137 @@
+"""An event's light curve and dynamic spectrum, and the extent that they give it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from triflare.classify.cutouts import Cutout
+from triflare.core.visibilities import VisibilitySource
+from triflare.detect.plan import delay_steps
+from triflare.detect.scores import add_scores
+
+_MIN_MARGIN_STEPS = 12
+_MARGIN_WIDTHS = 3
+_DARK_BAND_SIGMAS = 5.0  # how surely a band edge must be unlit to be left out of the range
+
+
+@dataclass(frozen=True)
+class LightCurve:
+    steps: range  # of the observation, at the top of the band
+    dynamic_spectrum: NDArray[np.float32]  # (band, step) in sigmas; NaN where missing
+    flux: NDArray[np.float32]  # (step,) the event's bands together, in sigmas
+    pulse: range  # the steps above half of the pulse's height
+    centre: float  # in steps of the observation
+
+
+def measure_light_curve(
+    source: VisibilitySource, cutout: Cutout, template: NDArray[np.complex64], *, all_bands: bool
+) -> LightCurve:
+    """Project the unfiltered steps around an event on its template.
+
+    With `all_bands`, bands outside the event are filled in with the nearest band's template.
+    """
+    setup, event = source.setup, cutout.event
+    scan = next(scan for scan in setup.scans if event.start in scan)
+    margin = max(_MIN_MARGIN_STEPS, _MARGIN_WIDTHS * event.width)
+    steps = range(
+        max(event.start - margin, scan.start), min(event.start + event.width + margin, scan.stop)
+    )
+    shifts = np.rint(delay_steps(setup, event.dm, scan.start)).astype(int)
+    own_bands = np.flatnonzero(event.bands)
+    lanes = np.full((*setup.shape[:2], len(steps)), np.nan, np.float32)
+    for band in range(len(shifts)) if all_bands else own_bands:
+        start, stop = steps.start + shifts[band], min(steps.stop + shifts[band], scan.stop)
+        row = np.abs(own_bands - band).argmin()
+        for polarisation in range(setup.shape[1] if start < stop else 0):
+            lane = row, polarisation
+            beam = template[lane] * cutout.variance[lane]
+            data, weight = source.read(band, polarisation, start, stop)
+            projected = _project(data, weight, cutout.gain[lane], beam)
+            if not event.bands[band]:  # the gain was another band's
+                projected /= np.nan_to_num(np.sqrt(_mean_square(projected)), nan=1) or 1
+            lanes[band, polarisation, : stop - start] = projected
+
+    trial = slice(event.start - steps.start, event.start - steps.start + event.width)
+    spectra = _level_off(_add(lanes, axis=1), trial)
+    flux = _level_off(_add(spectra[own_bands], axis=0)[None], trial)[0]
+    above_half = find_half_maximum(flux, trial)
+    heights = np.fmax(flux[above_half], 0) + 1e-6
+    centre = float(np.average(steps[above_half], weights=heights))
+    return LightCurve(steps, spectra, flux, steps[above_half], centre)
+
+
+def find_lit_bands(spectrum: NDArray[np.float64]) -> slice:
+    """The part of a spectrum, in sigmas, outside which it is clearly dark; else all of it."""
+    peak = int(np.convolve(spectrum, np.ones(3), "full")[1:-1].argmax())
+    lit = find_half_maximum(spectrum, slice(peak, peak + 1))
+    height = spectrum[lit].mean()
+
+    def is_dark(part: NDArray[np.float64]) -> bool:
+        return (height / 4 - part).sum() > _DARK_BAND_SIGMAS * np.sqrt(len(part))
+
+    return slice(
+        lit.start if is_dark(spectrum[: lit.start]) else 0,
+        lit.stop if is_dark(spectrum[lit.stop :]) else len(spectrum),
+    )
+
+
+def find_half_maximum(values: NDArray, seed: slice) -> slice:
+    """The stretch about `seed`'s highest value that is above half its own mean, on balance."""
+    seeded = np.nan_to_num(values[seed], nan=-np.inf)
+    if not seeded.max() > 0:
+        return seed
+    anchor, stretch = seed.start + int(seeded.argmax()), seed
+    for _ in range(3):
+        half = max(np.nanmean(values[stretch]), 0) / 2
+        surplus = np.concatenate([[0], np.nancumsum(values - half)])
+        first = anchor - int(surplus[anchor::-1].argmin())
+        stretch = slice(first, anchor + 1 + int(surplus[anchor + 1 :].argmax()))
+    return stretch
+
+
+def _add(sigmas: NDArray[np.float32], axis: int) -> NDArray[np.float32]:
+    return add_scores(np.moveaxis(sigmas, axis, 0))
+
+
+def _level_off(rows: NDArray[np.float32], trial: slice) -> NDArray[np.float32]:
+    """Subtract each row's median away from the trial."""
+    outside = np.sort(np.delete(rows, trial, axis=1), axis=1)  # NaN sorts last
+    middle = np.maximum(np.count_nonzero(~np.isnan(outside), axis=1) - 1, 0) // 2
+    return rows - outside[np.arange(len(rows)), middle, None]
+
+
+def _mean_square(values: NDArray[np.float32]) -> float:
+    """That of noise, from the median so that a pulse does not count."""
+    known = values[~np.isnan(values)]
+    return float(np.median(known**2) / 0.455) if len(known) else np.nan
+
+
+@njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+def _project(
+    data: NDArray[np.complex64],
+    weight: NDArray[np.float32],
+    gain: NDArray[np.float32],
+    beam: NDArray[np.complex64],
+) -> NDArray[np.float32]:
+    """(step,) the real part of beam* . (data less each baseline's mean), in sigmas."""
+    along = np.empty(data.shape, np.float32)
+    mean, total = np.zeros_like(gain), np.full_like(gain, 1e-37)
+    for step in range(len(data)):
+        for baseline in range(len(beam)):
+            value, pointing = data[step, baseline], beam[baseline]
+            along[step, baseline] = value.real * pointing.real + value.imag * pointing.imag
+            mean[baseline] += weight[step, baseline] * along[step, baseline]
+            total[baseline] += weight[step, baseline]
+    mean /= total
+    beam_power = beam.real**2 + beam.imag**2
+    result = np.empty(len(data), np.float32)
+    for step in range(len(data)):
+        signal = variance = np.float32(0)
+        for baseline in range(len(beam)):
+            per_sigma = gain[baseline] * np.sqrt(weight[step, baseline])
+            signal += per_sigma * (along[step, baseline] - mean[baseline])
+            variance += beam_power[baseline] * (per_sigma > 0)
+        result[step] = signal / np.sqrt(variance / 2)
+    return result

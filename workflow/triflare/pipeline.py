@@ -1,0 +1,51 @@
+"""All the stages of a search in one call, for notebooks and scripts."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from threadpoolctl import threadpool_limits
+
+from triflare.classify.labelling import classify_events
+from triflare.classify.settings import ClassifySettings
+from triflare.core.candidates import SearchResult
+from triflare.core.visibilities import Visibilities, VisibilitySource
+from triflare.detect.scoring import score_trials
+from triflare.detect.settings import DetectSettings
+from triflare.ingest.averaging import average_visibilities
+from triflare.ingest.product import StoredVisibilities
+from triflare.ingest.product import ingest as ingest_files
+from triflare.ingest.settings import IngestSettings
+from triflare.localise.positions import localise_candidates
+from triflare.localise.settings import LocaliseSettings
+
+
+def search(
+    observation: str | Path | Sequence[str | Path] | Visibilities,
+    *,
+    ingest: IngestSettings = IngestSettings(),
+    detect: DetectSettings = DetectSettings(),
+    classify: ClassifySettings = ClassifySettings(),
+    localise: LocaliseSettings = LocaliseSettings(),
+    seed: int = 0,
+    threads: int = 1,
+) -> SearchResult:
+    """Search a file, the several files of one observation, or visibilities in memory.
+
+    A file's sub-bands pass through a temporary folder (set TMPDIR to move it), so memory does not
+    grow with its length. Raises InputError if the observation cannot be searched.
+    """
+
+    def search_subbands(source: VisibilitySource) -> SearchResult:
+        with threadpool_limits(1):  # the stages run their own threads
+            scores = score_trials(source, detect, threads=threads)
+            result = classify_events(source, scores, classify, seed=seed, threads=threads)
+        return localise_candidates(result, localise, threads=threads)
+
+    if isinstance(observation, Visibilities):
+        return search_subbands(average_visibilities(observation, ingest))
+    paths = [observation] if isinstance(observation, str | Path) else observation
+    with TemporaryDirectory(prefix="triflare-") as folder:
+        subbands = Path(folder) / "subbands.h5"
+        ingest_files([Path(path) for path in paths], subbands, ingest, threads=threads)
+        return search_subbands(StoredVisibilities([subbands]))
