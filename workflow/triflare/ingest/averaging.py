@@ -1,0 +1,32 @@
+"""Average an observation that is already in memory, as reading a file would."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from triflare.core.visibilities import Visibilities
+from triflare.ingest.reader import Samples
+from triflare.ingest.settings import IngestSettings
+from triflare.ingest.subbands import plan_subbands
+from triflare.ingest.sums import Placement, Sums, route_channels
+
+
+def average_visibilities(vis: Visibilities, settings: IngestSettings) -> Visibilities:
+    setup = vis.setup
+    bands = plan_subbands(
+        setup.freq_hz, setup.bandwidth_hz, setup.antenna_xyz_m, setup.dish_diameter_m, settings
+    )
+    averaged = replace(setup, freq_hz=bands.freq_hz, bandwidth_hz=bands.bandwidth_hz)
+    sums = Sums(averaged.shape)
+    n_channels, n_hands, n_steps, n_baselines = setup.shape
+    routes = route_channels([bands.of_channel], np.arange(n_hands)[None])
+    flags = np.zeros((n_baselines, n_channels, n_hands), bool)
+    window, sign = np.zeros(n_baselines, np.int64), np.ones(n_baselines, np.float32)
+    for step in range(n_steps):
+        data, weights = (
+            np.ascontiguousarray(values[:, :, step].transpose(2, 0, 1), kind)
+            for values, kind in ((vis.data, np.complex64), (vis.weight, np.float32))
+        )
+        cell = step * n_baselines + np.arange(n_baselines)
+        sums.add(Samples(data, flags, weights), Placement(cell, window, sign), routes)
+    return Visibilities(averaged, *sums.finish(), vis.uvw_m)

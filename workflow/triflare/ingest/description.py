@@ -1,0 +1,64 @@
+"""What an observation holds and what reading makes of it, in words."""
+
+from collections import Counter
+from datetime import datetime, timedelta
+
+import numpy as np
+from numpy.typing import NDArray
+
+from triflare.core.visibilities import Setup
+from triflare.ingest.layout import Layout
+
+_MJD_ZERO = datetime(1858, 11, 17)
+
+
+def describe(layout: Layout) -> str:
+    setup = layout.setup
+    formats = Counter(file.source.dataset.format for file in layout.files)
+    n_bands, _, n_steps, n_baselines = setup.shape
+    dish = f", {setup.dish_diameter_m:.3g} m across" if setup.dish_diameter_m > 0 else ""
+    half_hz = setup.bandwidth_hz / 2
+    edges_mhz = np.array([setup.freq_hz - half_hz, setup.freq_hz + half_hz]) / 1e6
+    lines = {
+        "Format": ", ".join(f"{n} x {name}" if n > 1 else name for name, n in formats.items()),
+        "Telescope": setup.telescope or "not named",
+        "Antennas": f"{setup.n_antennas}{dish}; {_count(n_baselines, 'baseline')}",
+        "Start": f"{_MJD_ZERO + timedelta(days=setup.mjd[0]):%Y-%m-%d %H:%M:%S} UTC",
+        "Time": f"{_count(n_steps, 'step')} of {_span(setup.step_s, 4)} s "
+        f"in {_count(len(setup.scans), 'scan')}",
+        "Phase centre": _describe_pointing(setup, bool(layout.schedule.projected.all())),
+        "Frequency": f"{_count(layout.n_channels, 'channel')}, {_span(edges_mhz, 7)} MHz",
+        "Sub-bands": f"{n_bands} of {_span(setup.bandwidth_hz / 1e6, 4)} MHz",
+        "Polarisations": ", ".join(setup.polarisations),
+        "Left out": "; ".join(list_omissions(layout)),
+    }
+    return "\n".join(f"{label:<15}{text}" for label, text in lines.items() if text)
+
+
+def list_omissions(layout: Layout) -> list[str]:
+    """Parallel-hand cross-correlations that are not searched although they may be valid."""
+    n_rows = sum(int(file.stamps["count"][file.step < 0].sum()) for file in layout.files)
+    omissions = {
+        "that other windows also cover": (layout.n_repeated_channels, "channel"),
+        "averaged over several steps": (n_rows, "row"),
+    }
+    return [f"{_count(n, noun)} {why}" for why, (n, noun) in omissions.items() if n]
+
+
+def _describe_pointing(setup: Setup, is_projected: bool) -> str:
+    ra_deg, dec_deg = np.degrees(setup.phase_centre_rad[0])
+    if np.isnan(ra_deg):
+        return "unknown, so candidates get no position"
+    position = f"RA {ra_deg:.4f}, Dec {dec_deg:+.4f} deg (ICRS)"
+    if not is_projected:
+        return f"the zenith (a drift scan), from {position}"
+    return position + " at the start" * bool(np.ptp(setup.phase_centre_rad, axis=0).any())
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def _span(values: NDArray[np.float64], digits: int) -> str:
+    low, high = (f"{value:.{digits}g}" for value in (values.min(), values.max()))
+    return low if low == high else f"{low} to {high}"

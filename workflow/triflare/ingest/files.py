@@ -1,0 +1,89 @@
+"""Which format a path holds and which files belong to it, from content and not from suffix."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from triflare.core.errors import InputError
+
+MEASUREMENT_SET, UVFITS, UVH5 = "Measurement Set", "UVFITS", "UVH5"
+MIRIAD, MWA = "MIRIAD", "MWA correlator FITS"
+_FORMATS = f"{MEASUREMENT_SET}, {UVFITS}, {UVH5}, {MIRIAD} or {MWA}"
+_HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
+# The MWA's archive names its files, and their names carry the coarse channel.
+_MWA_NAME = re.compile(
+    r"(\d{10})(.*_(gpubox|ch)\d+_\d+\.fits|_\d+\.mwaf|\.metafits|_metafits.*\.fits)"
+)
+
+
+class Dataset(NamedTuple):
+    """What one reader opens."""
+
+    format: str
+    path: Path  # as the user named it
+    members: tuple[Path, ...] = ()  # an MWA observation's files
+
+
+def find_datasets(paths: Sequence[Path]) -> list[Dataset]:
+    """The datasets that the paths name, each once. MWA files of one observation make one."""
+    if not paths:
+        raise InputError("no file given; an observation needs at least one")
+    distinct = list({Path(path).resolve(): Path(path) for path in paths}.values())
+    datasets = []
+    mwa: dict[tuple[Path, str], list[Path]] = {}
+    for path in distinct:
+        if not path.exists():
+            raise InputError(f"{path}: no such file or folder")
+        try:
+            found = _identify(path)
+        except OSError as error:
+            raise InputError(f"{path}: cannot be read ({error.strerror})") from error
+        if found == MWA:
+            mwa.setdefault((path.parent, path.name[:10]), []).append(path)
+        else:
+            datasets.append(Dataset(found, path))
+    for given in mwa.values():
+        files = sorted({file for path in given for file in mwa_files(path, given)})
+        for obsid in sorted({file.name[:10] for file in files}):
+            members = tuple(file for file in files if file.name.startswith(obsid))
+            datasets.append(Dataset(MWA, given[0], members))
+    return datasets
+
+
+def mwa_files(path: Path, given: Sequence[Path] = ()) -> list[Path]:
+    """The MWA files that `path` stands for, or none if it is something else.
+
+    A folder or a lone metafits stands for all of them, and a data file for itself and what
+    describes it.
+    """
+    if path.is_dir():
+        return [file for file in path.iterdir() if _MWA_NAME.fullmatch(file.name)]
+    if not _MWA_NAME.fullmatch(path.name):
+        return []
+    siblings = [file for file in mwa_files(path.parent) if file.name[:10] == path.name[:10]]
+    if not any(map(holds_mwa_data, given)):
+        return siblings
+    return [path, *(file for file in siblings if "metafits" in file.name)]
+
+
+def holds_mwa_data(path: Path) -> bool:
+    return path.suffix == ".fits" and "metafits" not in path.name
+
+
+def _identify(path: Path) -> str:
+    if path.is_dir():
+        if (path / "table.dat").exists():
+            return MEASUREMENT_SET
+        if (path / "visdata").exists():
+            return MIRIAD
+    elif path.is_file():
+        with path.open("rb") as file:
+            start = file.read(4 * 2880)
+        if any(start.startswith(_HDF5_SIGNATURE, offset) for offset in (0, 512, 1024, 2048)):
+            return UVH5
+        if start.startswith(b"SIMPLE  =") and re.search(rb"NAXIS1  = +0 .*GROUPS  = +T", start):
+            return UVFITS
+    if mwa_files(path):
+        return MWA
+    raise InputError(f"{path}: not visibilities; expected a {_FORMATS}, unpacked")

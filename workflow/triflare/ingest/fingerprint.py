@@ -1,0 +1,45 @@
+"""A cheap stamp of an observation on disk, for planning jobs before any header is read."""
+
+import hashlib
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from triflare.ingest.files import mwa_files
+
+# Reading touches lock files, and the other subtables do not affect a search.
+_IGNORED_FILE = "table.lock"
+_SUBTABLES = {"ANTENNA", "DATA_DESCRIPTION", "FIELD", "POLARIZATION", "SPECTRAL_WINDOW"}
+
+
+class Fingerprint(NamedTuple):
+    digest: str  # changes with the size or date of any file that matters
+    size_bytes: int
+    streams: bool  # False for a format that is read whole: one part, and memory by its size
+
+
+def fingerprint(path: str | Path) -> Fingerprint:
+    """Never raises: a path that is missing or unreadable has size 0."""
+    path = Path(path)
+    try:
+        mwa = mwa_files(path)
+        files = sorted(map(str, mwa)) or _list_files(str(path))
+        stamps = [(Path(file).name, os.stat(file)) for file in files]  # noqa: PTH116
+        streams = not (mwa or (path / "visdata").exists())
+    except OSError:
+        return Fingerprint("", 0, True)
+    text = ascii([(name, stat.st_size, stat.st_mtime_ns) for name, stat in stamps])
+    digest = hashlib.sha256(text.encode()).hexdigest()[:16]
+    return Fingerprint(digest, sum(stat.st_size for _, stat in stamps), streams)
+
+
+def _list_files(path: str, is_multi_ms: bool = False) -> list[str]:
+    if not Path(path).is_dir():
+        return [path]
+    files = []
+    for entry in sorted(os.scandir(path), key=lambda entry: entry.name):
+        if entry.is_file():
+            files += [entry.path] * (entry.name != _IGNORED_FILE)
+        elif is_multi_ms or entry.name in _SUBTABLES or entry.name == "SUBMSS":
+            files += _list_files(entry.path, entry.name == "SUBMSS")
+    return files

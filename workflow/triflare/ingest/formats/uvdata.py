@@ -1,0 +1,70 @@
+"""MIRIAD and MWA correlator FITS, which pyuvdata reads whole into memory."""
+
+import warnings
+from collections.abc import Iterator
+from unittest.mock import patch
+
+import numpy as np
+from astropy.coordinates import EarthLocation
+from astropy.utils import data, iers
+from numpy.typing import NDArray
+from pyuvdata import UVData
+
+from triflare.core.errors import InputError
+from triflare.ingest.files import MWA, Dataset, holds_mwa_data
+from triflare.ingest.formats.uvh5 import make_header, make_rows, make_samples
+from triflare.ingest.reader import Rows, Samples
+
+# pyuvdata asks astropy's list of observatories, a download, for the MWA's place.
+_MWA_SITE = {"lon": 116.67081524, "lat": -26.70331940, "height": 377.8269}
+
+
+class UvdataReader:
+    def __init__(self, dataset: Dataset) -> None:
+        self._uvdata = uvdata = _load(dataset)
+        telescope = uvdata.telescope
+        items = {
+            "telescope_name": telescope.name,
+            "longitude": telescope.location.lon.deg,
+            "latitude": telescope.location.lat.deg,
+            "altitude": telescope.location.height.to_value("m"),
+            "antenna_names": [str(name) for name in telescope.antenna_names],
+            "antenna_numbers": telescope.antenna_numbers,
+            "antenna_positions": telescope.antenna_positions,
+            "freq_array": uvdata.freq_array,
+            "channel_width": uvdata.channel_width,
+            "polarization_array": uvdata.polarization_array,
+        }
+        if telescope.antenna_diameters is not None:
+            items["antenna_diameters"] = telescope.antenna_diameters
+        self.header = make_header(items, uvdata.phase_center_catalog, uvdata.Nblts)
+
+    def read_rows(self, start: int, stop: int, picks: NDArray[np.int64] | None = None) -> Rows:
+        return make_rows(lambda name: getattr(self._uvdata, name), start, stop, picks)
+
+    def read_samples(self, start: int, stop: int, window: int) -> Iterator[Samples]:
+        arrays = self._uvdata.data_array, self._uvdata.flag_array, self._uvdata.nsample_array
+        yield make_samples(*(array[start:stop] for array in arrays))
+
+    def close(self) -> None:
+        """The data stay in memory, to be read again by any thread."""
+
+
+def _load(dataset: Dataset) -> UVData:
+    sites = {name: EarthLocation.from_geodetic(**_MWA_SITE) for name in ("mwa", "MWA")}
+    with (
+        warnings.catch_warnings(action="ignore"),
+        data.conf.set_temp("allow_internet", False),
+        iers.conf.set_temp("auto_download", False),
+        iers.conf.set_temp("auto_max_age", None),
+        iers.conf.set_temp("iers_degraded_accuracy", "ignore"),
+        patch.object(EarthLocation, "get_site_names", lambda: list(sites)),
+        patch.object(EarthLocation, "of_site", sites.get),
+    ):
+        if dataset.format != MWA:
+            return UVData.from_file(str(dataset.path), file_type="miriad", run_check=False)
+        metafits = [file for file in dataset.members if "metafits" in file.name]
+        if not metafits or not any(map(holds_mwa_data, dataset.members)):
+            raise InputError("an MWA observation needs its metafits and its data in one folder")
+        files = [metafits[0], *(file for file in dataset.members if file not in metafits)]
+        return UVData.from_file(list(map(str, files)), file_type="mwa_corr_fits", run_check=False)

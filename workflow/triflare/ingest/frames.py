@@ -1,0 +1,105 @@
+"""Directions on the sky: from a file's frame to ICRS, with no table to download."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from erfa import ufunc as erfa  # the plain ufuncs do not warn about years past the leap seconds
+from numpy.typing import NDArray
+
+MJD_ZERO_JD = 2_400_000.5
+_NUDGE_RAD = 1e-6
+_SAME_DIRECTION_RAD = 1e-6  # above what single precision and degrees cost a header
+
+
+@dataclass(frozen=True)
+class Field:
+    """A phase centre as the file states it."""
+
+    frame: str = "unknown"  # or icrs, fk5, fk4, apparent, galactic, altaz
+    longitude_rad: float = 0.0
+    latitude_rad: float = 0.0
+    equinox: float = 2000.0
+    projected: bool = True  # False if the correlator's phases were never tracked to the centre
+    uvw_in_icrs: bool = False  # True if v points to ICRS north whatever the frame
+
+    def matches(self, other: "Field") -> bool:
+        here, there = ((field.longitude_rad, field.latitude_rad) for field in (self, other))
+        frames = {self.frame, other.frame}
+        return bool(
+            (len(frames) == 1 or frames == {"icrs", "fk5"})
+            and self.projected == other.projected
+            and erfa.seps(*here, *there) < _SAME_DIRECTION_RAD
+        )
+
+
+ZENITH = Field("altaz", 0.0, np.pi / 2, projected=False)
+
+
+def geodetic_to_itrf(longitude_deg: float, latitude_deg: float, height_m: float) -> NDArray:
+    return erfa.gd2gc(1, np.radians(longitude_deg), np.radians(latitude_deg), height_m)[0]
+
+
+def tai_minus_utc_s(mjd: float) -> float:
+    return float(erfa.dat(*erfa.jd2cal(MJD_ZERO_JD, mjd)[:4])[0])
+
+
+def locate_field(
+    field: Field, mjd: NDArray[np.float64], site_xyz_m: NDArray[np.float64]
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """ICRS RA and Dec, (time, 2), and the position angle of the v axis there, (time,)."""
+    frame = field.frame
+    longitude = np.full(len(mjd), field.longitude_rad)
+    latitude = np.full(len(mjd), field.latitude_rad)
+    if frame == "altaz" and np.isfinite(site_xyz_m).all():
+        site_longitude, site_latitude = erfa.gc2gd(1, site_xyz_m)[:2]
+        hour_angle, latitude = erfa.ae2hd(longitude, latitude, site_latitude)
+        longitude = erfa.gst00b(MJD_ZERO_JD, mjd) + site_longitude - hour_angle
+        frame = "apparent"
+    centre = _to_icrs(frame, field.equinox, longitude, latitude, mjd)
+    if centre is None:
+        return np.full((len(mjd), 2), np.nan), np.zeros(len(mjd))
+    v_angle = np.zeros(len(mjd))
+    if not (field.uvw_in_icrs or frame == "icrs" or (frame, field.equinox) == ("fk5", 2000)):
+        north = _to_icrs(frame, field.equinox, longitude, latitude + _NUDGE_RAD, mjd)
+        v_angle = erfa.pas(*centre, *north)
+    return np.stack([centre[0] % (2 * np.pi), centre[1]], axis=1), v_angle
+
+
+def uvw_direction(uvw_m: NDArray, baseline_m: NDArray, mjd: NDArray, centre_rad: NDArray) -> int:
+    """1 if rows' UVW point along their ITRF baselines, -1 if against, and 0 if neither."""
+    expected = _towards_sky(baseline_m, mjd, centre_rad)
+    known = np.isfinite(expected).all(axis=1)
+    uvw_m, expected = uvw_m[known], expected[known]
+    agreement = np.vdot(uvw_m, expected)
+    is_clear = abs(agreement) > 0.8 * np.linalg.norm(uvw_m) * np.linalg.norm(expected)
+    return int(np.sign(agreement)) * bool(is_clear)
+
+
+def _towards_sky(
+    baseline_m: NDArray[np.float64], mjd: NDArray[np.float64], centre_rad: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """UVW, (row, 3), of ITRF baselines, to the 1% that ignoring precession allows."""
+    hour_angle, dec = erfa.era00(MJD_ZERO_JD, mjd) - centre_rad[:, 0], centre_rad[:, 1]
+    x, y, z = baseline_m.T
+    meridian = x * np.cos(hour_angle) - y * np.sin(hour_angle)
+    u = x * np.sin(hour_angle) + y * np.cos(hour_angle)
+    v = z * np.cos(dec) - meridian * np.sin(dec)
+    return np.stack([u, v, z * np.sin(dec) + meridian * np.cos(dec)], axis=1)
+
+
+def _to_icrs(
+    frame: str, equinox: float, longitude: NDArray, latitude: NDArray, mjd: NDArray
+) -> tuple[NDArray, NDArray] | None:
+    if frame == "icrs" or (frame, equinox) == ("fk5", 2000):  # they differ by 0.03 arcseconds
+        return longitude, latitude
+    if frame == "fk5":
+        precession = erfa.pmat76(*erfa.epj2jd(equinox))
+        return erfa.c2s(erfa.trxp(precession, erfa.s2c(longitude, latitude)))
+    if (frame, equinox) == ("fk4", 1950):
+        return erfa.fk45z(longitude, latitude, 1950.0)
+    if frame == "galactic":
+        return erfa.g2icrs(longitude, latitude)
+    if frame == "apparent":
+        astrometry, origin_offset = erfa.apci13(MJD_ZERO_JD, mjd)
+        return erfa.aticq(longitude + origin_offset, latitude, astrometry)
+    return None

@@ -1,0 +1,136 @@
+"""Decide from the files' surveys where each of their rows and channels goes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from triflare.core.errors import InputError
+from triflare.core.visibilities import SECONDS_PER_DAY, Setup
+from triflare.ingest import channels
+from triflare.ingest.antennas import Antennas, gather_antennas
+from triflare.ingest.frames import uvw_direction
+from triflare.ingest.reader import Window
+from triflare.ingest.schedule import Schedule, plan_schedule, stamp_repeats
+from triflare.ingest.settings import IngestSettings
+from triflare.ingest.sources import Source
+from triflare.ingest.subbands import plan_subbands
+from triflare.ingest.sums import Routes, route_channels
+from triflare.ingest.timeline import typical_cadence_s
+
+
+@dataclass(frozen=True)
+class FileLayout:
+    source: Source
+    stamps: NDArray  # (stamp,) those of the windows that are read, by time
+    step: NDArray[np.int64]  # (stamp,) -1 for one that is left out
+    antenna: NDArray[np.int64]  # the place in the observation of each of survey.antennas
+    windows: NDArray[np.int64]  # (window,) the numbers of those that are read, ascending
+    routes: Routes
+    uvw_sign: int  # 1 if its UVW are antenna 2 minus antenna 1, else -1
+
+
+@dataclass(frozen=True)
+class Layout:
+    setup: Setup
+    schedule: Schedule
+    files: tuple[FileLayout, ...]
+    n_channels: int  # distinct, before averaging
+    n_repeated_channels: int
+
+
+@dataclass(frozen=True)
+class _ReadWindow:
+    file: int
+    number: int
+    window: Window
+    kept: NDArray[np.bool_]  # (channel,)
+
+
+def lay_out(sources: Sequence[Source], settings: IngestSettings) -> Layout:
+    headers = [source.header for source in sources]
+    telescopes = sorted({header.telescope.upper() for header in headers})
+    if len(telescopes) > 1:
+        raise InputError(f"its files come from different telescopes: {', '.join(telescopes)}")
+    found, hands = _find_windows(sources)
+    read = [entry for entry in found if entry.kept.any()]
+    merged, places = channels.merge_channels([w.window for w in read], [w.kept for w in read])
+    numbers = [np.array([w.number for w in read if w.file == k], int) for k in range(len(sources))]
+    stamps = [
+        source.survey.stamps[np.isin(source.survey.stamps["window"], own)]
+        for source, own in zip(sources, numbers, strict=True)
+    ]
+    antennas = gather_antennas(headers, [source.survey.antennas for source in sources])
+    schedule = plan_schedule(headers, stamps, _site(antennas))
+    bands = plan_subbands(
+        merged.freq_hz, merged.width_hz, antennas.xyz_m, antennas.diameter_m, settings
+    )
+    setup = Setup(
+        headers[0].telescope,
+        antennas.names,
+        antennas.xyz_m,
+        antennas.diameter_m,
+        schedule.timeline.time_s / SECONDS_PER_DAY,
+        schedule.timeline.step_s,
+        schedule.timeline.scan,
+        schedule.phase_centre_rad,
+        bands.freq_hz,
+        bands.bandwidth_hz,
+        hands,
+    )
+
+    files = []
+    for k, source in enumerate(sources):
+        own = [(w.window, place) for w, place in zip(read, places, strict=True) if w.file == k]
+        if not own:
+            continue
+        routes = route_channels(
+            [np.where(place >= 0, bands.of_channel[place], -1) for _, place in own],
+            np.array([[w.hands.index(h) if h in w.hands else -1 for h in hands] for w, _ in own]),
+        )
+        antenna, step = antennas.index_in_file[k], schedule.step_of_stamp[k]
+        sign = _uvw_sign(source, antenna, setup)
+        files.append(FileLayout(source, stamps[k], step, antenna, numbers[k], routes, sign))
+    n_repeated = sum(int(np.sum(~entry.kept)) for entry in found)
+    return Layout(setup, schedule, tuple(files), len(merged.freq_hz), n_repeated)
+
+
+def _find_windows(sources: Sequence[Source]) -> tuple[list[_ReadWindow], tuple[str, ...]]:
+    """The windows that have cross-correlations in a hand that is searched, and those hands."""
+    keys = [
+        (file, int(number))
+        for file, source in enumerate(sources)
+        for number in np.unique(source.survey.stamps["window"])
+    ]
+    windows = {key: sources[key[0]].header.windows[key[1]] for key in keys}
+    hands = channels.choose_hands(list(windows.values()))
+    used = {}
+    for (file, number), window in windows.items():
+        if set(window.hands) & set(hands):
+            stamps = sources[file].survey.stamps
+            stamps = stamps[stamps["window"] == number]
+            cadence_s = typical_cadence_s(stamp_repeats(stamps))
+            tidy = channels.tidy_widths(window)
+            used[file, number] = channels.UsedWindow(file, tidy, stamps["time_s"], cadence_s)
+    kept = channels.drop_repeats(list(used.values()))
+    pairs = zip(used.items(), kept, strict=True)
+    return [_ReadWindow(*key, entry.window, keep) for (key, entry), keep in pairs], hands
+
+
+def _site(antennas: Antennas) -> NDArray[np.float64]:
+    known = antennas.xyz_m[np.isfinite(antennas.xyz_m[:, 0])]
+    return np.median(known, axis=0) if len(known) else np.full(3, np.nan)
+
+
+def _uvw_sign(source: Source, antenna: NDArray[np.int64], setup: Setup) -> int:
+    """Writers disagree with their formats here, so the antennas' positions decide if they can."""
+    by_format = -1 if source.header.uvw_reversed else 1
+    rows = source.survey.example
+    if rows is None:
+        return by_format
+    first, second = antenna[np.searchsorted(source.survey.antennas, [rows.antenna1, rows.antenna2])]
+    mjd = rows.time_s / SECONDS_PER_DAY
+    step = np.rint(np.interp(mjd, setup.mjd, np.arange(len(setup.mjd)))).astype(int)
+    baseline_m = setup.antenna_xyz_m[second] - setup.antenna_xyz_m[first]
+    return uvw_direction(rows.uvw_m, baseline_m, mjd, setup.phase_centre_rad[step]) or by_format

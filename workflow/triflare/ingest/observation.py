@@ -1,0 +1,57 @@
+"""Open an observation: one or more files that follow one another in time or frequency."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from triflare.core.errors import InputError
+from triflare.core.visibilities import Setup, Visibilities
+from triflare.ingest.batches import read_batches
+from triflare.ingest.coverage import measure_coverage, require_searchable
+from triflare.ingest.description import describe
+from triflare.ingest.files import find_datasets
+from triflare.ingest.layout import Layout, lay_out
+from triflare.ingest.settings import IngestSettings
+from triflare.ingest.sources import survey_dataset
+
+
+@dataclass(frozen=True)
+class Observation:
+    name: str  # its first path, as given, to start a message with
+    layout: Layout
+
+    @property
+    def setup(self) -> Setup:
+        """The steps and sub-bands that a search would use."""
+        return self.layout.setup
+
+    @property
+    def description(self) -> str:
+        return describe(self.layout)
+
+
+def open_observation(paths: Sequence[Path], settings: IngestSettings) -> Observation:
+    """Read headers and row metadata, and refuse what they already show cannot be searched."""
+    datasets = find_datasets(paths)
+    name = str(paths[0]) + (f" (and {len(datasets) - 1} more)" if len(datasets) > 1 else "")
+    sources = [survey_dataset(dataset, settings) for dataset in datasets]
+    sources.sort(key=lambda source: (source.survey.stamps["time_s"][0], source.dataset.path))
+    try:
+        return Observation(name, lay_out(sources, settings))
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from error
+
+
+def read_observation(paths: Sequence[Path], settings: IngestSettings) -> Visibilities:
+    """A whole observation in memory, averaged to sub-bands."""
+    observation = open_observation(paths, settings)
+    setup = observation.setup
+    data, weight = np.empty(setup.shape, np.complex64), np.empty(setup.shape, np.float32)
+    uvw_m = np.empty((*setup.shape[2:], 3))
+    for batch in read_batches(observation.layout, range(len(setup.mjd))):
+        own = slice(batch.start, batch.start + len(batch.uvw_m))
+        data[:, :, own], weight[:, :, own], uvw_m[own] = batch.data, batch.weight, batch.uvw_m
+    require_searchable(observation.name, setup, measure_coverage(weight, setup.n_antennas))
+    return Visibilities(setup, data, weight, uvw_m)

@@ -1,0 +1,122 @@
+"""What a format's reader gives: a header, row metadata and raw samples, all as the file has them.
+
+A row holds one baseline at one time in one window. On its own UVW, every format has
+V = exp(+2 pi i (u l + v m + w (n - 1))); they differ in which way the UVW point.
+"""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from triflare.core.errors import InputError
+from triflare.ingest.frames import Field
+
+AIPS_HANDS = {1: "I", -1: "RR", -2: "LL", -5: "XX", -6: "YY"}  # the codes of all but the MS
+
+
+class Antenna(NamedTuple):
+    name: str
+    xyz_m: NDArray[np.float64]  # (3,) ITRF; NaN if unknown
+    diameter_m: float  # NaN or 0 if unknown
+
+
+@dataclass(frozen=True)
+class Window:
+    """The channels and polarisations of a row, in the file's order."""
+
+    freq_hz: NDArray[np.float64]  # (channel,)
+    width_hz: NDArray[np.float64]  # (channel,) of either sign
+    hands: tuple[str | None, ...]  # (polarisation,) None for one that is not searched
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.freq_hz), len(self.hands)
+
+
+@dataclass(frozen=True)
+class Header:
+    telescope: str
+    antennas: dict[int, Antenna]  # by the number that rows use
+    windows: dict[int, Window]
+    fields: dict[int, Field]
+    n_rows: int
+    rows_at_once: int = 65_536  # the longest range whose metadata is read in one call
+    uvw_reversed: bool = False  # whether the format defines UVW as antenna 1 minus antenna 2
+
+
+class Rows(NamedTuple):
+    """Metadata of some rows, each (row,) unless stated."""
+
+    time_s: NDArray[np.float64]  # centre, UTC, from MJD 0
+    antenna1: NDArray[np.integer]
+    antenna2: NDArray[np.integer]
+    window: NDArray[np.integer]
+    field: NDArray[np.integer]
+    scan: NDArray[np.integer]
+    state: NDArray[np.integer]
+    flagged: NDArray[np.bool_]
+    uvw_m: NDArray[np.float64]  # (row, 3)
+
+    def select(self, which: NDArray | slice) -> "Rows":
+        return Rows(*(column[which] for column in self))
+
+
+class Samples(NamedTuple):
+    """Consecutive rows as C-contiguous (row, channel, polarisation), valid until the next read."""
+
+    data: NDArray[np.complex64]
+    flags: NDArray[np.bool_]
+    weights: NDArray[np.float32]  # may have one channel, which then stands for all
+
+
+class FitsGroups(NamedTuple):
+    """Consecutive UVFITS rows as they lie on disk: big-endian real, imaginary and weight."""
+
+    words: NDArray[np.uint32]  # (row, parameters and then 3 a sample)
+    n_parameters: int
+    n_polarisations: int
+
+
+class Reader(Protocol):
+    """One open file, for one thread."""
+
+    @property
+    def header(self) -> Header: ...
+
+    def read_rows(self, start: int, stop: int, picks: NDArray[np.int64] | None = None) -> Rows:
+        """Rows start to stop, or those of them at the offsets `picks`."""
+
+    def read_samples(self, start: int, stop: int, window: int) -> Iterator[Samples | FitsGroups]:
+        """Rows start to stop, all of the shape of `window`, in pieces that suit the file."""
+
+    def close(self) -> None: ...
+
+
+def number_antennas(numbers: Iterable[int], antennas: list[Antenna]) -> dict[int, Antenna]:
+    """Key antennas by number, and make blank or repeated names distinct."""
+    names = [antenna.name.strip() for antenna in antennas]
+    return {
+        int(number): antenna._replace(
+            name=name if name and names.count(name) == 1 else f"{name}#{number}"
+        )
+        for number, name, antenna in zip(numbers, names, antennas, strict=True)
+    }
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Report whatever a file makes its library raise as one line that names the file."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    except PermissionError as error:
+        raise InputError(f"{path}: no permission to read {error.filename}") from error
+    except (OSError, RuntimeError, ValueError, LookupError, TypeError, EOFError) as error:
+        cause = " ".join(str(error).split())[:200]
+        raise InputError(f"{path}: truncated or damaged ({cause})") from error

@@ -1,0 +1,52 @@
+"""Open each dataset with its format's reader. A format's library is imported only if needed."""
+
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from functools import cache, partial
+
+from triflare.core.errors import InputError
+from triflare.ingest import files
+from triflare.ingest.reader import Header, Reader, reading
+from triflare.ingest.settings import IngestSettings
+from triflare.ingest.survey import Survey, survey_rows
+
+
+@dataclass(frozen=True)
+class Source:
+    """One surveyed dataset. It holds no file open, since an observation may have hundreds."""
+
+    dataset: files.Dataset
+    header: Header
+    survey: Survey
+    open: Callable[[], Reader]
+
+
+def survey_dataset(dataset: files.Dataset, settings: IngestSettings) -> Source:
+    with reading(dataset.path):
+        open_reader = _choose_reader(dataset, settings)
+        with closing(open_reader()) as reader:
+            header, survey = reader.header, survey_rows(reader)
+        if not len(survey.stamps):
+            raise InputError("no cross-correlations" if header.n_rows else "no rows of data")
+        if not set(survey.stamps["window"]) <= set(header.windows):
+            raise ValueError("its rows name a spectral window that it does not describe")
+    return Source(dataset, header, survey, open_reader)
+
+
+def _choose_reader(dataset: files.Dataset, settings: IngestSettings) -> Callable[[], Reader]:
+    if dataset.format == files.MEASUREMENT_SET:
+        from triflare.ingest.formats.ms import MeasurementSetReader
+
+        return partial(MeasurementSetReader, dataset.path, settings.data_column)
+    if dataset.format == files.UVH5:
+        from triflare.ingest.formats.uvh5 import Uvh5Reader
+
+        return partial(Uvh5Reader, dataset.path)
+    if dataset.format == files.UVFITS:
+        from triflare.ingest.formats.uvfits import UvfitsReader
+
+        return cache(partial(UvfitsReader, dataset.path))  # these two keep no state between reads
+    from triflare.ingest.formats.uvdata import UvdataReader
+
+    return cache(partial(UvdataReader, dataset))

@@ -1,0 +1,146 @@
+"""One pass over a file's row metadata, kept as a line for each timestamp and not for each row."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from triflare.ingest.reader import Reader, Rows
+
+_KEYS = ("time_s", "window", "field", "scan", "state")
+# `lead` names the lowest baseline of a stamp: two stamps with one lead are two different steps.
+_TOTALS = {"start": np.minimum, "stop": np.maximum, "count": np.add, "lead": np.minimum}
+STAMP = np.dtype([("time_s", float), *((name, np.int64) for name in (*_KEYS[1:], *_TOTALS))])
+_FEWEST_ROWS_TO_PROBE = 50_000
+_EXAMPLE_ROWS = 512
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The cross-correlations of one file."""
+
+    stamps: NDArray  # (stamp,) of STAMP: `count` rows with those keys lie in `start` to `stop`
+    antennas: NDArray[np.int64]  # (antenna,) their numbers, ascending
+    example: Rows | None  # some rows that have a UVW
+
+
+def survey_rows(reader: Reader) -> Survey:
+    return _probe_repeating(reader) or _scan(reader)
+
+
+def row_ranges(reader: Reader, start: int, stop: int) -> Iterator[tuple[int, int]]:
+    size = reader.header.rows_at_once
+    return ((first, min(first + size, stop)) for first in range(start, stop, size))
+
+
+def has_uvw(rows: Rows) -> NDArray[np.bool_]:
+    """Writers leave zeros for the UVW of rows that they flag."""
+    u, v, w = rows.uvw_m.T
+    size = abs(u) + abs(v) + abs(w)
+    return (size > 0) & (size < np.inf)
+
+
+def _scan(reader: Reader) -> Survey:
+    merged, pending = np.empty(0, STAMP), []
+    antennas, example = np.empty(0, np.int64), None
+    for start, stop in row_ranges(reader, 0, reader.header.n_rows):
+        rows = reader.read_rows(start, stop)
+        kept = np.flatnonzero((rows.antenna1 != rows.antenna2) & (rows.time_s > 0))
+        rows = rows.select(kept)
+        antennas = np.union1d(antennas, np.concatenate([rows.antenna1, rows.antenna2]))
+        example = example or _pick_example(rows)
+        pending.append(_merge(_join_neighbours(_stamp(rows, start + kept))))
+        if sum(map(len, pending)) > len(merged):
+            merged, pending = _merge(np.concatenate([merged, *pending])), []
+    return Survey(_merge(np.concatenate([merged, *pending])), antennas, example)
+
+
+def _probe_repeating(reader: Reader) -> Survey | None:
+    """Survey a large file in which every timestamp repeats the baselines of the first.
+
+    One row of each antenna stands for its timestamp, which spares every part of an observation a
+    pass over the whole file. Reading checks that no other row strays.
+    """
+    n_rows = reader.header.n_rows
+    if n_rows < _FEWEST_ROWS_TO_PROBE:
+        return None
+    first = _read_first_stamp(reader)
+    period = len(first.time_s)
+    is_cross = first.antenna1 != first.antenna2
+    pairs = np.stack([first.antenna1, first.antenna2], axis=1)[is_cross]
+    antennas, places = np.unique(pairs, return_index=True)
+    probes = np.union1d(np.flatnonzero(is_cross)[places // 2], [0, period - 1])
+    example = _pick_example(first.select(is_cross))
+    if n_rows % period or 4 * len(probes) > period or example is None:
+        return None
+
+    expected = _stamp(first, np.arange(period))["lead"]
+    stamps = []
+    periods_at_once = max(1, 65_536 // len(probes))
+    for start in range(0, n_rows, periods_at_once * period):
+        starts = np.arange(start, min(start + periods_at_once * period, n_rows), period)
+        picks = (starts[:, None] + probes).ravel()
+        found = _stamp(_read_picks(reader, picks), picks).reshape(len(starts), -1)
+        if (found["lead"] != expected[probes]).any() or not (found["time_s"] > 0).all():
+            return None
+        if any((found[key] != found[key][:, :1]).any() for key in _KEYS):
+            return None
+        stamps.append(found[:, 0].copy())
+    table = np.concatenate(stamps)
+    table["stop"] = table["start"] + period
+    table["count"], table["lead"] = is_cross.sum(), expected[is_cross].min()
+    return Survey(_merge(table), antennas.astype(np.int64), example)
+
+
+def _read_first_stamp(reader: Reader) -> Rows:
+    pieces: list[Rows] = []
+    for start, stop in row_ranges(reader, 0, reader.header.n_rows):
+        pieces.append(rows := reader.read_rows(start, stop))
+        differs = np.any([getattr(rows, key) != getattr(pieces[0], key)[0] for key in _KEYS], 0)
+        if differs.any():
+            pieces[-1] = rows.select(slice(differs.argmax()))
+            break
+    return _concatenate(pieces)
+
+
+def _read_picks(reader: Reader, picks: NDArray[np.int64]) -> Rows:
+    cuts = np.flatnonzero(np.diff(picks // reader.header.rows_at_once)) + 1
+    return _concatenate(
+        [reader.read_rows(int(p[0]), int(p[-1]) + 1, p - p[0]) for p in np.split(picks, cuts)]
+    )
+
+
+def _concatenate(pieces: list[Rows]) -> Rows:
+    return Rows(*map(np.concatenate, zip(*pieces, strict=True)))
+
+
+def _pick_example(rows: Rows) -> Rows | None:
+    usable = np.flatnonzero(has_uvw(rows))
+    return rows.select(usable[:: 1 + len(usable) // _EXAMPLE_ROWS]) if len(usable) else None
+
+
+def _stamp(rows: Rows, numbers: NDArray[np.int64]) -> NDArray:
+    """A stamp for each row."""
+    stamps = np.empty(len(numbers), STAMP)
+    for key in _KEYS:
+        stamps[key] = getattr(rows, key)
+    stamps["start"], stamps["stop"], stamps["count"] = numbers, numbers + 1, 1
+    first, second = rows.antenna1.astype(np.int64), rows.antenna2.astype(np.int64)
+    stamps["lead"] = (np.minimum(first, second) << 20) + np.maximum(first, second)
+    return stamps
+
+
+def _merge(stamps: NDArray) -> NDArray:
+    return _join_neighbours(stamps[np.lexsort([stamps[key] for key in reversed(_KEYS)])])
+
+
+def _join_neighbours(stamps: NDArray) -> NDArray:
+    if not len(stamps):
+        return stamps
+    changes = np.any([stamps[key][1:] != stamps[key][:-1] for key in _KEYS], axis=0)
+    starts = np.flatnonzero(np.concatenate([[True], changes]))
+    joined = stamps[starts]
+    for name, total in _TOTALS.items():
+        joined[name] = total.reduceat(stamps[name], starts)
+    return joined
