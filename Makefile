@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
-SNAKEMAKE := $(BIN)/snakemake --cores all --scheduler greedy --rerun-incomplete --keep-going
+SNAKEMAKE := $(BIN)/snakemake --cores all
 
 .PHONY: run install paper test lint types test-cluster bench schemas
 

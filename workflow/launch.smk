@@ -1,1 +1,18 @@
+# The search alone, as `triflare search` runs it: in the results folder, from the files it put there.
+configfile: ".triflare/config.json"
+
+
+config.update(results=".", observations=".triflare/observations.tsv")
+
+
 include: "rules/common.smk"
+include: "rules/batch.smk"
+include: "rules/simulate.smk"
+include: "rules/search.smk"
+include: "rules/hooks.smk"
+
+
+rule all:
+    default_target: True
+    input:
+        rules.report.input,

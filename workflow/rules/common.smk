@@ -1,18 +1,20 @@
+import os
 import sys
 from pathlib import Path
 
-from snakemake.exceptions import WorkflowError
 from snakemake.utils import min_version
 
 min_version("9.27")
 
 WORKFLOW = Path(workflow.current_basedir.get_path_or_uri(secret_free=True)).absolute().parent
-if (WORKFLOW / "triflare").is_dir():
-    sys.path.insert(0, str(WORKFLOW))  # a checkout uses its own library; jobs inherit the path
+if (WORKFLOW / "triflare").is_dir():  # a checkout and its jobs use the checkout's library
+    sys.path.insert(0, str(WORKFLOW))
+    search_path = [str(WORKFLOW), os.environ.get("PYTHONPATH")]
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, search_path))
 
 from triflare.config.loading import load_config
 from triflare.core.errors import InputError
-from triflare.plan.rerun import rerun_key
+from triflare.plan.rerun import PACKAGE, rerun_key
 
 
 def checked(read, *arguments):
@@ -34,8 +36,12 @@ def tracked(script, **params):
     return {**params, "rerun_key": rerun_key(WORKFLOW / "scripts" / script, params)}
 
 
+def retried(amount, attempt):
+    return round(amount * 2 ** (attempt - 1))
+
+
 def growing(base, per_input_gb=0):
     """A resource that follows the size of a job's inputs, and doubles with each retry."""
-    return lambda wildcards, input, attempt: round(
-        (base + per_input_gb * input.size_mb / 1024) * 2 ** (attempt - 1)
+    return lambda wildcards, input, attempt: retried(
+        base + per_input_gb * input.size_mb / 1024, attempt
     )

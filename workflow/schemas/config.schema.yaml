@@ -17,6 +17,30 @@ properties:
     default: 0
     description: Seeds every random draw.
     minimum: 0
+  ingest:
+    type: object
+    additionalProperties: false
+    properties:
+      data_column:
+        type: string
+        default: DATA
+        description: The column of a Measurement Set to search, such as `CORRECTED_DATA`. Other formats
+          hold one set of visibilities and ignore it.
+      subbands:
+        type: integer
+        default: 0
+        description: 'How many sub-bands the channels are averaged into: the finest level searched. 0
+          chooses from the baselines and the field of view.'
+        minimum: 0
+        maximum: 4096
+      field_of_view_deg:
+        type: number
+        default: 0.0
+        description: The diameter of the field that automatic sub-bands must not smear. 0 takes the primary
+          beam, or the whole sky if the dish size is unknown.
+        minimum: 0
+        maximum: 180
+    description: Reading, and averaging to sub-bands.
   detect:
     type: object
     additionalProperties: false
@@ -75,6 +99,34 @@ properties:
           The table lists them all.
         minimum: 0
     description: The cut and the labels.
+  localise:
+    type: object
+    additionalProperties: false
+    properties:
+      field_radius_deg:
+        type: number
+        default: 0.0
+        description: How far from the phase centre to look. 0 takes the wavelength over the dish diameter,
+          which is about twice the half-power radius.
+        minimum: 0
+        maximum: 90
+      max_chance:
+        type: number
+        default: 0.0001
+        description: Give a position, or veto, only if random antenna phases would fit as well this rarely.
+        exclusiveMinimum: 0
+        maximum: 1
+      phase_floor_deg:
+        type: number
+        default: 3.0
+        description: The phase gradient that calibration may have left unseen, as an rms over the baselines.
+          It sets the smallest position error.
+        minimum: 0
+      veto:
+        type: boolean
+        default: true
+        description: Label as `rfi` what comes from nearby or from the horizon.
+    description: Positions.
   report:
     type: object
     additionalProperties: false
@@ -272,3 +324,197 @@ properties:
         description: A burst's rms amplitude on a baseline.
         minimum: 0
     description: Its noise, transients and interference.
+  paper:
+    type: object
+    additionalProperties: false
+    properties:
+      skies:
+        type: object
+        additionalProperties: false
+        properties:
+          n_skies:
+            type: integer
+            default: 10
+            description: Static skies that CASA simulates.
+            minimum: 10
+          step_s:
+            type: number
+            default: 1.0
+            description: The dump time, in seconds.
+            exclusiveMinimum: 0
+            maximum: 60
+          max_flux:
+            type: number
+            default: 0.1
+            description: The brightest steady source; the others go down to a tenth of it.
+            minimum: 0
+        description: The steady skies.
+      events:
+        type: object
+        additionalProperties: false
+        properties:
+          samples_per_class:
+            type: integer
+            default: 500
+            description: Samples of each class in a data set.
+            minimum: 10
+          thermal_noise:
+            type: number
+            default: 0.01
+            description: The rms of a visibility's real part, and of its imaginary part.
+            exclusiveMinimum: 0
+          measurement_error:
+            type: number
+            default: 0.01
+            description: More noise of the same kind.
+            minimum: 0
+          pulse_shape:
+            type: string
+            default: gaussian
+            description: Of the transients, whose full width at half maximum is 1 to 10 steps.
+            enum:
+            - gaussian
+            - top_hat
+            - exponential
+          rfi_flux:
+            type: number
+            default: 0.1
+            description: The rms modulus of the number that RFI adds to each baseline.
+            exclusiveMinimum: 0
+        description: Noise, transients and RFI.
+      closure:
+        type: object
+        additionalProperties: false
+        properties:
+          n_bins:
+            type: integer
+            default: 20
+            description: Bins of equally many triangles, in order of perimeter.
+            minimum: 1
+          n_bands:
+            type: integer
+            default: 3
+            description: Composite bands of equally many sub-bands.
+            minimum: 1
+        description: The network's inputs.
+      train:
+        type: object
+        additionalProperties: false
+        properties:
+          hidden_widths:
+            type: array
+            items:
+              type: integer
+              minimum: 1
+            default:
+            - 128
+            - 64
+            - 32
+            description: Units in each hidden layer.
+            minItems: 1
+          epochs:
+            type: integer
+            default: 30
+            description: Passes over the training set.
+            minimum: 1
+          batch_size:
+            type: integer
+            default: 64
+            description: Samples in one Adam step.
+            minimum: 1
+          learning_rate:
+            type: number
+            default: 0.001
+            description: Adam's step size.
+            exclusiveMinimum: 0
+          device:
+            type: string
+            default: auto
+            description: Where networks are trained. `auto` takes a GPU if there is one.
+            enum:
+            - auto
+            - cpu
+            - cuda
+        description: The network and its training.
+      dropout:
+        type: object
+        additionalProperties: false
+        properties:
+          n_rates:
+            type: integer
+            default: 4
+            description: Dropout rates tried in each of the search's two stages.
+            minimum: 1
+          max_rate:
+            type: number
+            default: 0.5
+            description: The top of the range searched.
+            exclusiveMinimum: 0
+            exclusiveMaximum: 1
+          passes:
+            type: integer
+            default: 100
+            description: Monte Carlo passes that score a rate.
+            minimum: 2
+          soft_label_std:
+            type: number
+            default: 0.01
+            description: The standard deviation of soft labels about 2/3 and 1/6.
+            exclusiveMinimum: 0
+            maximum: 0.1
+        description: Soft labels and the dropout search.
+      shark_fin:
+        type: object
+        additionalProperties: false
+        properties:
+          backgrounds:
+            type: array
+            items:
+              type: string
+            default:
+            - simulated
+            description: 'What the flare is added to: `simulated` (the MWA), `vla` (the real 74 MHz observation
+              in the casadata package) or the path of any observation. The first gives shark_fin.csv,
+              the second shark_fin_2.csv, and so on.'
+            minItems: 1
+          mwa:
+            type: object
+            additionalProperties: false
+            properties:
+              n_tiles:
+                type: integer
+                default: 32
+                description: MWA tiles.
+                minimum: 4
+                maximum: 128
+              n_channels:
+                type: integer
+                default: 64
+                description: Channels across 30.72 MHz, before averaging.
+                minimum: 1
+            description: The simulated background.
+          subbands:
+            type: integer
+            default: 32
+            description: Sub-bands that the channels are averaged into.
+            minimum: 1
+          n_positions:
+            type: integer
+            default: 6
+            description: Positions, evenly spaced from the phase centre out.
+            minimum: 2
+          max_offset_deg:
+            type: number
+            default: 12.5
+            description: The last position.
+            exclusiveMinimum: 0
+            maximum: 90
+          train_snr:
+            type: integer
+            default: 4
+            description: The data set whose models classify the flare.
+            enum:
+            - 7
+            - 4
+        description: The MWA experiment.
+    description: The paper's experiments, at a quick size.

@@ -1,17 +1,17 @@
 """What every script shares: the `snakemake` object, its log, and refusals."""
 
-import fcntl
 import logging
 import os
 import resource
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from __main__ import snakemake
 from triflare.core.errors import InputError
+from triflare.plan.locks import hold_lock
 from triflare.plan.refusals import find_refusal, write_refusal
 
 __all__ = ["logged", "search_stage", "show_progress", "snakemake"]
@@ -34,6 +34,7 @@ def logged() -> Iterator[None]:
     log.info("%s on %d threads: %s", snakemake.rule, snakemake.threads, dict(snakemake.params))
     if terminal.isatty():
         sys.stderr = terminal
+    hold_lock(snakemake.log[0], wait=True)  # the same job of a killed run may still be writing
     start = time.monotonic()
     try:
         yield
@@ -55,12 +56,7 @@ def search_stage(work: Callable[[], None]) -> None:
 
 def show_progress() -> bool:
     """Whether this job may draw progress bars: there is one terminal, so one job at a time."""
-    with suppress(OSError):
-        if sys.stderr.isatty():
-            lock = os.open(".snakemake/progress.lock", os.O_CREAT | os.O_WRONLY)
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)  # held until the job ends
-            return True
-    return False
+    return sys.stderr.isatty() and hold_lock("terminal", wait=False)
 
 
 def _attempt(work: Callable[[], None]) -> str | None:

@@ -3,12 +3,27 @@
 from dataclasses import dataclass
 
 from triflare.classify.settings import ClassifySettings
+from triflare.closure.settings import ClosureSettings
 from triflare.core.settings import setting
 from triflare.detect.settings import DetectSettings
+from triflare.evaluate.paper.settings import PaperEventSettings, PaperSkySettings, SharkFinSettings
+from triflare.ingest.settings import IngestSettings
 from triflare.inject.settings import InjectSettings
+from triflare.localise.settings import LocaliseSettings
 from triflare.plan.settings import JobSettings
 from triflare.report.settings import ReportSettings
 from triflare.simulate.settings import SimulateSettings
+from triflare.train.settings import DropoutSettings, TrainSettings
+
+
+@dataclass(frozen=True)
+class PaperSettings:
+    skies: PaperSkySettings = setting(PaperSkySettings(), "The steady skies.")
+    events: PaperEventSettings = setting(PaperEventSettings(), "Noise, transients and RFI.")
+    closure: ClosureSettings = setting(ClosureSettings(), "The network's inputs.")
+    train: TrainSettings = setting(TrainSettings(), "The network and its training.")
+    dropout: DropoutSettings = setting(DropoutSettings(), "Soft labels and the dropout search.")
+    shark_fin: SharkFinSettings = setting(SharkFinSettings(), "The MWA experiment.")
 
 
 @dataclass(frozen=True)
@@ -23,11 +38,14 @@ class Config:
         pattern="^[^{}]+$",
     )
     seed: int = setting(0, "Seeds every random draw.", minimum=0)
+    ingest: IngestSettings = setting(IngestSettings(), "Reading, and averaging to sub-bands.")
     detect: DetectSettings = setting(DetectSettings(), "Time filters and closure statistics.")
     classify: ClassifySettings = setting(ClassifySettings(), "The cut and the labels.")
+    localise: LocaliseSettings = setting(LocaliseSettings(), "Positions.")
     report: ReportSettings = setting(ReportSettings(), "The report of the whole batch.")
     jobs: JobSettings = setting(
         JobSettings(), "How a search is divided. No candidate depends on it."
     )
     simulate: SimulateSettings = setting(SimulateSettings(), "The simulated observation's sky.")
     inject: InjectSettings = setting(InjectSettings(), "Its noise, transients and interference.")
+    paper: PaperSettings = setting(PaperSettings(), "The paper's experiments, at a quick size.")

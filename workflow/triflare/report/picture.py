@@ -48,8 +48,8 @@ class CandidateFigure:
     def __init__(self) -> None:
         self.figure = Figure(figsize=(11, 6.2), dpi=100)
         self.canvas = FigureCanvasAgg(self.figure)
-        margins = dict(left=0.075, right=0.985, bottom=0.08, top=0.84, wspace=0.27, hspace=0.42)
-        self.axes = list(self.figure.subplots(2, 3, gridspec_kw=margins).flat)
+        self.figure.subplots_adjust(0.075, 0.08, 0.985, 0.84, wspace=0.27, hspace=0.42)
+        self.axes = list(self.figure.subplots(2, 3).flat)
         for axes, (title, x_label, y_label) in zip(self.axes, PANELS, strict=True):
             axes.set(title=title, xlabel=x_label, ylabel=y_label)
             axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))

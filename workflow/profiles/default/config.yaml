@@ -1,0 +1,4 @@
+# Snakemake applies this profile by itself.
+keep-going: true
+rerun-incomplete: true
+scheduler: greedy

@@ -1,0 +1,63 @@
+# The observations of this run, and what the rules of search.smk look up about them.
+from triflare.config.samples import SIMULATED, group_observations, read_sample_sheet
+from triflare.ingest.fingerprint import fingerprint
+from triflare.plan.jobs import plan_jobs
+
+OBSERVATIONS = group_observations(checked(read_sample_sheet, Path(CONFIG.observations)))
+PRODUCTS = RESULTS / "products"
+PLANS = plan_jobs(OBSERVATIONS, PRODUCTS, CONFIG.jobs)
+SIMULATED_FILE = RESULTS / f"simulated/observation.{CONFIG.inject.format}"
+ARRAY = Path(CONFIG.simulate.array)
+COPIED_ARRAY = RESULTS / "simulated/array.h5"
+SUMMARY = {
+    "table": RESULTS / "candidates.csv",
+    "votable": RESULTS / "candidates.vot",
+    "html": RESULTS / "report.html",
+    "settings": RESULTS / "run_settings.yaml",
+    "versions": RESULTS / "run_versions.txt",
+}
+PICTURES = RESULTS / "candidate_pictures"
+SEARCH_SECTIONS = ("seed", "ingest", "detect", "classify", "localise", "report")
+if any(SIMULATED in observation.paths for observation in OBSERVATIONS):
+    SEARCH_SECTIONS += ("simulate", "inject")
+MODELS = [Path(CONFIG.classify.model)] if CONFIG.classify.model else sorted(
+    (PACKAGE / "models").glob(f"{CONFIG.detect.method}*")
+)
+
+
+wildcard_constraints:
+    observation=r"[\w.-]+",
+    part=r"\d+",
+    n_parts=r"\d+",
+
+
+def planned(field):
+    """Look up a field of the job's observation's plan."""
+    return lambda wildcards: getattr(PLANS[wildcards.observation], field)
+
+
+def parts_of(stage):
+    return lambda wildcards: PLANS[wildcards.observation].parts(stage)
+
+
+def raw_paths(wildcards):
+    """Users' paths travel as params: as inputs, one missing file would stop the whole batch."""
+    paths = PLANS[wildcards.observation].observation.paths
+    return [str(SIMULATED_FILE if path == SIMULATED else path) for path in paths]
+
+
+def simulated_input(wildcards):
+    paths = PLANS[wildcards.observation].observation.paths
+    return [SIMULATED_FILE] if SIMULATED in paths else []
+
+
+def by_part_size(base, per_gb):
+    """A resource that follows the size of the raw data that a part covers."""
+    return lambda wildcards, attempt: retried(
+        base + per_gb * PLANS[wildcards.observation].part_gb, attempt
+    )
+
+
+def ingest_memory_mb(wildcards, attempt):
+    per_gb = 60 if PLANS[wildcards.observation].streams else 8000
+    return by_part_size(2000, per_gb)(wildcards, attempt)

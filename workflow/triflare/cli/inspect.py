@@ -1,0 +1,49 @@
+"""Print what observations hold, and what a search would do with them."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from triflare.cli import options
+from triflare.config.sections import Config
+from triflare.core.errors import InputError
+from triflare.plan.jobs import Plan, plan_jobs
+from triflare.plan.refusals import SKIPPED_STATUS, refusal_line
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    options.add_observation_options(parser)
+    options.add_setting_options(parser)
+
+
+def run(arguments: Namespace) -> int:
+    observations, config = options.chosen_observations(arguments), options.chosen_config(arguments)
+    status = 0
+    for plan in plan_jobs(observations, Path(), config.jobs).values():
+        try:
+            print(f"{plan.observation.name}\n{_describe(plan, config)}\n")
+        except InputError as error:
+            print(refusal_line(plan.observation.paths, str(error)), file=sys.stderr)
+            status = SKIPPED_STATUS
+    return status
+
+
+def _describe(plan: Plan, config: Config) -> str:
+    # Imported here, so that the other commands start without NumPy and Numba.
+    from triflare.detect.plan import plan_blocks, plan_dms, plan_levels
+    from triflare.ingest.observation import open_observation
+
+    observation = open_observation(plan.observation.paths, config.ingest)
+    setup, settings = observation.setup, config.detect
+    blocks = plan_blocks(setup, settings)
+    widths = sorted({sweep.time_filter.width for block in blocks for sweep in block.sweeps})
+    levels = [len(level) for level in plan_levels(len(setup.freq_hz), settings)]
+    dms = plan_dms(setup, settings)
+    lines = {
+        "Method": settings.method,
+        "Time filters": f"{', '.join(map(str, widths))} steps wide",
+        "Band split in": ", ".join(map(str, levels)),
+        "Dispersion": f"{len(dms)} trials up to {dms[-1]:.4g} pc/cm^3" if dms[-1] else "one trial",
+        "Jobs": f"{plan.n_parts} a stage, each for {plan.part_gb:.3g} GB of input",
+    }
+    return "\n".join([observation.description, *(f"{k:<15}{text}" for k, text in lines.items())])
