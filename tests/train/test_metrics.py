@@ -33,12 +33,9 @@ def test_soft_labels_are_probabilities_about_two_thirds(std):
 
 
 def test_kl_sees_a_wrong_spread_and_only_dice_sees_swapped_classes():
-    truth = metrics.soft_label_histograms(LABELS, 0.01)
-
     def distances(labels, std):
         drawn = draw_targets(labels, std, np.random.default_rng(1))
-        found = metrics.class_histograms(drawn[:, None], LABELS)
-        return metrics.kl_divergence(truth, found), metrics.dice_distance(truth, found)
+        return metrics.soft_label_distances(drawn[:, None], LABELS, 0.01)
 
     assert max(distances(LABELS, 0.01)) < 0.01
     assert min(distances(LABELS, 0.04)) > 0.2

@@ -51,13 +51,8 @@ class CpuStepper:
             stack.training_inputs,
             *epoch,
         )
-        best = []
-        keep_all = np.ones_like(units)
-        for start in range(0, len(stack.validation_inputs), stack.batch_size):
-            batch = stack.validation_inputs[start : start + stack.batch_size]
-            units[: batch.size] = batch.ravel()
-            best.append(_forward(values, widths, len(batch), units, keep_all).argmax(1))
-        return np.concatenate(best)
+        logits = _infer(values, widths, stack.batch_size, stack.validation_inputs, units)
+        return logits.argmax(1)
 
 
 def _aligned_rows(n_rows: int, size: int) -> NDArray[np.float32]:
@@ -82,16 +77,37 @@ def _run_epoch(
     for step in range(len(adam)):
         first = step * batch_size
         n = min(batch_size, len(order) - first)
-        for sample in range(n):
-            source, row = inputs[order[first + sample]], units[sample * widths[0] :]
-            for unit in range(len(source)):
-                row[unit] = source[unit]
+        _gather(inputs, order[first : first + n], units)
         masks = mask_pool[mask_starts[step] :]
         logits = _forward(values, widths, n, units, masks)
         error = _matrix(errors, n * widths.sum() - logits.size, n, widths[-1])
         _softmax_error(logits, targets[first : first + n], error)
         _backward(values, widths, n, masks, *scratch)
         _adam_step(values, mean, square, gradient, adam[step, 0], adam[step, 1])
+
+
+@kernel
+def _infer(
+    values: NDArray, widths: NDArray, batch_size: int, inputs: NDArray, units: NDArray
+) -> NDArray:
+    """(sample, class) logits without dropout."""
+    logits = np.empty((len(inputs), widths[-1]), np.float32)
+    keep_all = np.ones(len(units), np.float32)
+    for first in range(0, len(inputs), batch_size):
+        rows = np.arange(first, min(first + batch_size, len(inputs)))
+        _gather(inputs, rows, units)
+        found = _forward(values, widths, len(rows), units, keep_all)
+        for sample, unit in np.ndindex(found.shape):
+            logits[first + sample, unit] = found[sample, unit]
+    return logits
+
+
+@kernel
+def _gather(inputs: NDArray, rows: NDArray, units: NDArray) -> None:
+    for sample in range(len(rows)):
+        source, target = inputs[rows[sample]], units[sample * inputs.shape[1] :]
+        for unit in range(len(source)):
+            target[unit] = source[unit]
 
 
 @kernel

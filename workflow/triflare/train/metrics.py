@@ -53,12 +53,18 @@ def soft_label_histograms(labels: NDArray, soft_label_std: float) -> NDArray[np.
     return class_histograms(targets[:, None], repeated)
 
 
-def kl_divergence(truth: NDArray, predicted: NDArray) -> float:
-    """KL(truth || predicted), in nats, of class histograms laid over each other as one curve."""
-    p, q = truth.sum((0, 1)), predicted.sum((0, 1)).clip(min=1e-6)  # an empty bin stays finite
-    return float(np.sum(p[p > 0] * np.log(p[p > 0] / q[p > 0])))
+def soft_label_distances(
+    posteriors: NDArray, labels: NDArray, soft_label_std: float
+) -> tuple[float, float]:
+    """How far the spread of (sample, pass, class) probabilities is from that of the soft labels.
 
-
-def dice_distance(truth: NDArray, predicted: NDArray) -> float:
-    """1 - the Dice coefficient of class histograms, which keeps the classes apart."""
-    return float(1 - 2 * np.sum(truth * predicted) / np.sum(truth**2 + predicted**2))
+    First KL(labels || posteriors) in nats, with all classes laid over each other as one curve;
+    then the Dice distance, which keeps the classes apart.
+    """
+    truth, found = (
+        soft_label_histograms(labels, soft_label_std),
+        class_histograms(posteriors, labels),
+    )
+    p, q = truth.sum((0, 1)), found.sum((0, 1)).clip(min=1e-6)  # an empty bin stays finite
+    kl = np.sum(p[p > 0] * np.log(p[p > 0] / q[p > 0]))
+    return float(kl), float(1 - 2 * np.sum(truth * found) / np.sum(truth**2 + found**2))

@@ -1,0 +1,1 @@
+"""The experiments of Zhang, Diakogiannis, Dodson and Wicenec (2022)."""

@@ -1,0 +1,64 @@
+"""What the Shark-Fin flare is added to: a simulated MWA observation, or part of a real one."""
+
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from triflare.core.errors import InputError
+from triflare.core.visibilities import Visibilities
+from triflare.evaluate.paper.settings import SIMULATED_BACKGROUND, VLA_BACKGROUND, MwaSettings
+from triflare.ingest.averaging import average_visibilities
+from triflare.ingest.product import StoredVisibilities, ingest
+from triflare.ingest.settings import IngestSettings
+from triflare.inject.noise import add_noise
+from triflare.simulate.arrays import load_array
+from triflare.simulate.schedule import plan_observation, select_steps
+from triflare.simulate.sky import draw_sources, observe_sky
+
+_SIMULATED_STEPS = 16
+_MAX_STEPS = 32  # of a real observation: enough to measure its noise
+
+
+def make_background(
+    name: str, mwa: MwaSettings, reading: IngestSettings, seed: int, scratch: Path
+) -> Visibilities:
+    """One scan, averaged to sub-bands. A real observation is ingested under `scratch` first."""
+    if name == SIMULATED_BACKGROUND:
+        return average_visibilities(_simulate_mwa(mwa, np.random.default_rng(seed)), reading)
+    path = _packaged_vla_file() if name == VLA_BACKGROUND else Path(name).expanduser()
+    with TemporaryDirectory(dir=scratch) as folder:
+        ingest([path], Path(folder, "background.h5"), reading)
+        return _middle_of_longest_scan(StoredVisibilities([Path(folder, "background.h5")]))
+
+
+def _simulate_mwa(settings: MwaSettings, rng: np.random.Generator) -> Visibilities:
+    setup = plan_observation(
+        load_array("mwa").select(np.linspace(0, 127, settings.n_tiles).round().astype(int)),
+        n_steps=_SIMULATED_STEPS,
+        step_s=2,
+        n_channels=settings.n_channels,
+        centre_hz=154.24e6,
+        bandwidth_hz=30.72e6,
+        polarisations=("XX",),
+    )
+    sources = draw_sources(rng, 20, radius_deg=12.5, max_flux=0.25)
+    return add_noise(rng, observe_sky(setup, sources), sigma=np.sqrt(settings.n_channels / 512))
+
+
+def _packaged_vla_file() -> Path:
+    package = find_spec("casadata")
+    if not (package and package.origin):
+        raise InputError("the `vla` background comes with casadata: pip install 'triflare[casa]'")
+    return Path(package.origin).parent / "__data__" / "demo" / "3DDAT.fits"
+
+
+def _middle_of_longest_scan(source: StoredVisibilities) -> Visibilities:
+    scan = max(source.setup.scans, key=len)
+    steps = scan[max(len(scan) - _MAX_STEPS, 0) // 2 :][:_MAX_STEPS]
+    setup = select_steps(source.setup, slice(steps.start, steps.stop))
+    data, weight = np.empty(setup.shape, np.complex64), np.empty(setup.shape, np.float32)
+    for plane in np.ndindex(setup.shape[:2]):
+        data[plane], weight[plane] = source.read(plane[0], plane[1], steps.start, steps.stop)
+    return Visibilities(setup, data, weight, np.array([source.read_uvw(step) for step in steps]))
