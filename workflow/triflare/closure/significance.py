@@ -14,7 +14,10 @@ from triflare.core.simd import kernel
 
 MAX_NOISE_RISE = 2.0  # a trial's power may stand in for its noise variance up to this factor
 _PULSE_POWER = 30.0  # what a pulse at the threshold adds to the power summed over baselines
-EIGENVALUE_MIN_ANTENNAS = 16  # with fewer, the triangle sum is as sensitive
+# How far the noise variance strays from its measured value. A trial's own power is trusted in its
+# place as far as it is the better guess, which it is for large arrays.
+_NOISE_DRIFT = 0.05
+EIGENVALUE_MIN_ANTENNAS = 14  # with fewer, the triangle sum is about as sensitive
 _EIGENVALUE_MIN_FILLING = 0.75  # of the lit antennas' baselines; a sparser array has another null
 _DIP_SCORE = -3.0  # the eigenvalue cannot tell a dip from a pulse
 _BRIGHT_SCORE = 8.0  # past this the eigenvalue's fit understates
@@ -34,9 +37,7 @@ def eigenvalue_score(normalised_eigenvalue: float, n_antennas: float) -> float:
     """The score g of the top eigenvalue over the rms length of the matrix's rows. In noise that
     is 2 + (centre + slope * g + curve * g^2) / n^(2/3), which tends to the Tracy-Widom law."""
     spread = n_antennas ** (-2 / 3)
-    centre = 3.4 / n_antennas**2 - 1.81
-    slope = 0.885 - 1.35 * spread
-    curve = 0.037 - 2.7 / n_antennas**2
+    centre, slope, curve = -1.805, max(0.77, 0.885 - 1.25 * spread), 0.034
     excess = (normalised_eigenvalue - 2) / spread - centre
     return 2 * excess / (slope + math.sqrt(max(slope**2 + 4 * curve * excess, 0.0)))
 
@@ -71,7 +72,9 @@ def score_sums(
             and n_antennas > EIGENVALUE_MIN_ANTENNAS - 0.5
             and n_antennas > _EIGENVALUE_MIN_FILLING * degrees**2 / degrees2
         ):
-            row_length = math.sqrt(edge_degree * min(power / variance, MAX_NOISE_RISE))
+            n_baselines = n_antennas * (n_antennas - 1) / 2
+            trust = n_baselines / (n_baselines + _NOISE_DRIFT**-2)
+            row_length = math.sqrt(edge_degree * min(power / variance, MAX_NOISE_RISE) ** trust)
             by_eigenvalue = eigenvalue_score(eigenvalue / row_length, n_antennas)
             score = max(score, by_eigenvalue) if score > _BRIGHT_SCORE else by_eigenvalue
         scores[trial] = score

@@ -116,6 +116,7 @@ def _collect_hits(
     hits = np.empty(len(trial), HIT)
     hits["significance"], hits["trial"] = significance[row, trial], trial
     hits["start"], hits["width"] = scores.start[trial], scores.width[trial]
+    hits["flank"] = scores.flank_steps[trial]
     hits["scan"], hits["level"], hits["dm_index"] = setup.scan[hits["start"]], level, dm_index
     hits["sweep"] = delay_steps(setup, streams.dms[dm_index], hits["start"])[0]
     hits["first_band"], hits["stop_band"] = row * 2**level, (row + 1) * 2**level

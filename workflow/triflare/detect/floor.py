@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triflare.core.simd import kernel
-from triflare.filters.bank import FLANK_BINS
 
-_HALF_WINDOW = 16  # trials
+_HALF_WINDOW = 16  # trials that overlap by at most half
 _MIN_TRIALS = 3
 _MEDIAN_VARIANCE = 1.57  # of n standard normal values, times n
 _QUARTILE_RANGE = 1.349  # of standard normal values
@@ -24,19 +23,22 @@ _FLOOR_ERROR = 0.4
 
 
 @kernel
-def _remove_floor(scores: NDArray[np.float32]) -> NDArray[np.float32]:
+def _remove_floor(
+    scores: NDArray[np.float32], pulse_bins: int, flank_bins: int
+) -> NDArray[np.float32]:
     """Standardise one filter's (trial,) scores by their running median. A dip stays negative.
 
     Trials near the ends may lack a flank, which lowers their floor, so they do not set it.
     """
     result = np.empty_like(scores)
-    margin = max(0, min(FLANK_BINS, (len(scores) - _MIN_TRIALS) // 2))
-    inner = scores[margin : len(scores) - margin]
+    skip = max(1, pulse_bins // 2)
+    margin = max(0, min(flank_bins, (len(scores) - 1 - (_MIN_TRIALS - 1) * skip) // 2))
+    inner = scores[margin : len(scores) - margin : skip]
     length = min(2 * _HALF_WINDOW + 1, len(inner))
     ordered = np.empty(length, np.float32)
     count = stop = 0
     for trial in range(len(scores)):
-        while stop < min(max(trial - margin + _HALF_WINDOW + 1, length), len(inner)):
+        while stop < min(max((trial - margin) // skip + _HALF_WINDOW + 1, length), len(inner)):
             if stop >= length:
                 count = _remove(ordered, count, inner[stop - length])
             count = _insert(ordered, count, inner[stop])
@@ -89,11 +91,15 @@ def _remove(ordered: NDArray[np.float32], count: int, value: float) -> int:
 
 
 @kernel
-def remove_floors(scores: NDArray[np.float32], edges: NDArray[np.intp]) -> NDArray[np.float32]:
-    """`_remove_floor` on each row of (row, trial) and each run of trials edges[r]:edges[r + 1]."""
+def remove_floors(
+    scores: NDArray[np.float32], edges: NDArray[np.intp], filters: NDArray[np.int64]
+) -> NDArray[np.float32]:
+    """Standardise each row of (row, trial). Row r of `filters` is the TimeFilter of the run of
+    trials edges[r]:edges[r + 1]."""
     result = np.empty_like(scores)
     for row in range(len(scores)):
         for run in range(len(edges) - 1):
             trials = slice(edges[run], edges[run + 1])
-            result[row, trials] = _remove_floor(scores[row, trials])
+            _, pulse_bins, flank_bins, _ = filters[run]
+            result[row, trials] = _remove_floor(scores[row, trials], pulse_bins, flank_bins)
     return result

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from triflare.filters.bank import FLANK_BINS
-
-_WHOLE_NUMBERS = "trial", "scan", "start", "width", "level", "dm_index", "first_band", "stop_band"
+_IN_TIME = "trial", "scan", "start", "width", "flank"
+_IN_BAND = "level", "dm_index", "first_band", "stop_band"
+_WHOLE_NUMBERS = _IN_TIME + _IN_BAND
 # A trial past the threshold, up or down. Its sweep is the dispersion delay of the lowest band.
 HIT = np.dtype([("significance", float), ("sweep", float), *((n, int) for n in _WHOLE_NUMBERS)])
 
@@ -52,7 +52,7 @@ def _explained(leader: np.void, hits: NDArray[np.void]) -> NDArray[np.bool_]:
             break
         span = grown
 
-    on_flank = gap < FLANK_BINS * np.maximum(1, hits["width"] // 2) + leader["width"] / 2
+    on_flank = gap < hits["flank"] + leader["width"] / 2
     if leader["significance"] > 0:
         return in_band & ((gap <= 0) | on_flank & (share < _PEAK_SIDE_LOBE))
     return in_band & on_flank & (share > -_DIP_SIDE_LOBE)

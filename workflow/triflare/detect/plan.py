@@ -5,6 +5,7 @@ however it is split over threads or jobs.
 """
 
 from dataclasses import dataclass
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -16,10 +17,11 @@ from triflare.detect.settings import DetectSettings
 from triflare.filters.bank import FIRST_DIFFERENCE, Sweep, TimeFilter, matched_bank
 
 COARSE_LEVEL_NODES = 4  # levels of up to this many nodes get the eigenvalue and dedispersed sums
-_FILTERS_IN_BLOCK = 3
-_LARGE_ARRAY_ANTENNAS = 64
-_LARGE_ARRAY_BLOCK_BINS = 64  # bounds the memory
-_SMALL_ARRAY_BLOCK_BINS = 128  # few baselines need more steps to measure their noise
+_OCTAVES_IN_BLOCK = 3
+# A small array can afford the dense bank, and needs more steps to measure its noise.
+_SMALL_ARRAY_ANTENNAS = 48
+_SMALL_ARRAY_BLOCK_BINS = 128
+_LARGE_ARRAY_BLOCK_BINS = 64
 
 
 @dataclass(frozen=True)
@@ -35,9 +37,9 @@ class Block:
         return np.cumsum([0, *(len(sweep.starts) for sweep in self.sweeps)])
 
     @property
-    def widths(self) -> NDArray[np.int64]:
-        """(sweep,) steps."""
-        return np.array([sweep.time_filter.width for sweep in self.sweeps])
+    def filters(self) -> NDArray[np.int64]:
+        """(sweep, field of TimeFilter)."""
+        return np.array([sweep.time_filter for sweep in self.sweeps])
 
     @property
     def reach(self) -> range:
@@ -60,14 +62,14 @@ class Node(NamedTuple):
 
 def plan_blocks(setup: Setup, settings: DetectSettings) -> list[Block]:
     blocks = []
-    large = setup.n_antennas > _LARGE_ARRAY_ANTENNAS
-    block_bins = _LARGE_ARRAY_BLOCK_BINS if large else _SMALL_ARRAY_BLOCK_BINS
+    small = setup.n_antennas <= _SMALL_ARRAY_ANTENNAS
+    block_bins = _SMALL_ARRAY_BLOCK_BINS if small else _LARGE_ARRAY_BLOCK_BINS
     for scan in (scan for scan in setup.scans if len(scan) > 1):
-        bank = matched_bank(len(scan), settings.max_width_steps)
+        bank = matched_bank(len(scan), settings.max_width_steps, dense=small)
         if settings.method == "paper":
             bank = [FIRST_DIFFERENCE]
-        for first in range(0, len(bank), _FILTERS_IN_BLOCK):
-            blocks += _split_scan(scan, bank[first : first + _FILTERS_IN_BLOCK], block_bins)
+        for _, filters in groupby(bank, lambda f: (f.width.bit_length() - 1) // _OCTAVES_IN_BLOCK):
+            blocks += _split_scan(scan, list(filters), block_bins)
     return blocks
 
 
@@ -96,14 +98,13 @@ def plan_dms(setup: Setup, settings: DetectSettings) -> NDArray[np.float64]:
 
 
 def tries_dm(
-    setup: Setup, dms: NDArray[np.float64], index: int, widths: NDArray[np.int64]
+    setup: Setup, dms: NDArray[np.float64], index: int, bin_steps: NDArray[np.int64]
 ) -> NDArray[np.bool_]:
-    """Which filter widths are tried at dms[index]. A wide one needs a trial every half width."""
+    """Which filters are tried at dms[index]: each needs a trial for every bin of sweep."""
     if index == 0:
-        return np.ones(len(widths), bool)
+        return np.ones(len(bin_steps), bool)
     previous, sweep = np.rint(dms[index - 1 : index + 1] * _sweep_steps_per_dm(setup))
-    hops = np.maximum(1, widths // 2)
-    return sweep // hops > previous // hops
+    return sweep // bin_steps > previous // bin_steps
 
 
 def delay_steps(setup: Setup, dm: float, step: int | NDArray[np.int64]) -> NDArray[np.float64]:

@@ -35,7 +35,7 @@ def walk_pyramid(
     """
     n_bands, _, _, n_baselines = source.setup.shape
     shifts = np.rint(delay_steps(source.setup, dm, block.scan.start)).astype(int)
-    edges, reach = block.edges, block.reach
+    edges, filters, reach = block.edges, block.filters, block.reach
     stack = [empty_strips(n_baselines, edges[-1]) for _ in levels]
     top = 0
     for band, shift in enumerate(shifts):
@@ -48,7 +48,7 @@ def walk_pyramid(
         apply_filters(data, weight, start - shift, block.sweeps, gain, stack[top])
         for level, nodes in enumerate(levels):
             index = band >> level
-            factors = turn_down_excess(stack[top], edges)
+            factors = turn_down_excess(stack[top], edges, filters)
             yield FilteredNode(nodes[index], stack[top], factors, weight, gain)
             if level == len(levels) - 1:
                 break

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,10 +22,24 @@ class Scores:
     """
 
     settings: DetectSettings
-    width: NDArray[np.int64]  # (trial,) steps
+    filters: NDArray[np.int64]  # (trial, field of TimeFilter)
     start: NDArray[np.int64]  # (trial,) first step of the pulse, at the top of the band
     undispersed: NDArray[np.float32]  # (node, trial)
     dedispersed: NDArray[np.float32]  # (dm after the first, node of a coarse level, trial)
+
+    @property
+    def bin_steps(self) -> NDArray[np.int64]:
+        """(trial,) steps, which are also those from one trial of the filter to the next."""
+        return self.filters[:, 0]
+
+    @property
+    def flank_steps(self) -> NDArray[np.int64]:
+        return self.bin_steps * self.filters[:, 2]
+
+    @cached_property
+    def width(self) -> NDArray[np.int64]:
+        """(trial,) steps."""
+        return self.bin_steps * self.filters[:, 1]
 
 
 def merge_scores(parts: Sequence[Scores]) -> Scores:
@@ -34,7 +49,7 @@ def merge_scores(parts: Sequence[Scores]) -> Scores:
     order = np.lexsort((start, width))
     return replace(
         parts[0],
-        width=width[order],
+        filters=np.concatenate([part.filters for part in parts])[order],
         start=start[order],
         undispersed=np.concatenate([part.undispersed for part in parts], axis=-1)[..., order],
         dedispersed=np.concatenate([part.dedispersed for part in parts], axis=-1)[..., order],

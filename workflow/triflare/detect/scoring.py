@@ -57,7 +57,7 @@ def score_trials(
     def score(task: tuple[Block, int, int]) -> NDArray[np.float32]:
         block, dm_index, polarisation = task
         wanted = coarse if dm_index else nodes
-        tried = tries_dm(setup, dms, dm_index, block.widths)
+        tried = tries_dm(setup, dms, dm_index, block.filters[:, 0])
         scores = np.full((len(wanted), block.edges[-1]), np.nan, np.float32)
         if tried.any():
             sweeps = tuple(s for s, chosen in zip(block.sweeps, tried, strict=True) if chosen)
@@ -73,9 +73,9 @@ def score_trials(
             )
         return scores
 
-    no_trials = np.empty(0, np.int64)
+    no_trials = np.empty((0, 4), np.int64), np.empty(0, np.int64)
     shapes = (len(nodes), 0), (n_dms - 1, len(coarse), 0)
-    parts = [Scores(settings, no_trials, no_trials, *(np.empty(s, np.float32) for s in shapes))]
+    parts = [Scores(settings, *no_trials, *(np.empty(s, np.float32) for s in shapes))]
     tasks = list(product(blocks, range(n_dms), range(n_polarisations)))
     with (
         ThreadPoolExecutor(threads) as pool,
@@ -87,10 +87,10 @@ def score_trials(
             for _ in range(n_dms):
                 by_dm.append(add_scores(np.array([next(results) for _ in setup.polarisations])))
                 bar.update()
-            width = np.repeat(block.widths, np.diff(block.edges))
+            filters = np.repeat(block.filters, np.diff(block.edges), axis=0)
             start = np.concatenate([sweep.starts for sweep in block.sweeps])
             dedispersed = np.array(by_dm[1:], np.float32).reshape(*shapes[1][:2], len(start))
-            parts.append(Scores(settings, width, start, by_dm[0], dedispersed))
+            parts.append(Scores(settings, filters, start, by_dm[0], dedispersed))
     return merge_scores(parts)
 
 
@@ -105,7 +105,7 @@ def _score_block(
     closure_sums: ClosureSums,
 ) -> NDArray[np.float32]:
     """(wanted node, trial)."""
-    n_antennas, edges = source.setup.n_antennas, block.edges
+    n_antennas, edges, filters = source.setup.n_antennas, block.edges, block.filters
     per_burst = BRIGHT_NODE_SCORE / (MAX_NOISE_RISE - 1 + _BURST_POWER / source.setup.shape[-1])
     scores = {}
     for filtered in walk_pyramid(source, block, polarisation, dm, levels):
@@ -116,7 +116,9 @@ def _score_block(
             scores[node], power = score_sums(sums, moments, triangle_variances)
             # Only passing brightness counts: lasting excess has been turned down, and leaving
             # it out of some trials would make events of the others.
-            above_floor = remove_floors(np.stack([scores[node], (power - 1) * per_burst]), edges)
+            above_floor = remove_floors(
+                np.stack([scores[node], (power - 1) * per_burst]), edges, filters
+            )
             bright = (np.abs(above_floor) > BRIGHT_NODE_SCORE).any(axis=0)
             strips[:, np.flatnonzero(bright)] = 0
     return np.array([scores[node] for node in wanted])

@@ -28,6 +28,7 @@ class Streams:
         self.dms = plan_dms(setup, scores.settings)
         changes = (np.diff(scores.width) != 0) | (np.diff(setup.scan[scores.start]) != 0)
         self._edges = np.concatenate([[0], np.flatnonzero(changes) + 1, [len(scores.start)]])
+        self._filters = scores.filters[self._edges[:-1]]
         self._rows = np.cumsum([0, *map(len, self.levels)])
 
     def broadband(self, level: int, dm_index: int) -> NDArray[np.float32]:
@@ -37,7 +38,7 @@ class Streams:
     def narrowband(self, level: int) -> NDArray[np.float32]:
         """(node, trial) significance of the nodes that stand out of the band; 0 for the rest."""
         scores = self.node_scores(level, 0)
-        significance = remove_floors(scores, self._edges)
+        significance = remove_floors(scores, self._edges, self._filters)
         return np.where(self.outliers(scores) | np.isnan(scores), significance, 0)
 
     def outliers(self, node_scores: NDArray[np.float32]) -> NDArray[np.bool_]:
@@ -57,13 +58,13 @@ class Streams:
             rows = slice(rows.start - self._rows[-1], rows.stop - self._rows[-1] or None)
             return self.scores.dedispersed[dm_index - 1, rows, trials]
         index = np.arange(len(self.scores.start))[trials]
-        width, start = self.scores.width[index], self.scores.start[index]
+        bin_steps, start = self.scores.bin_steps[index], self.scores.start[index]
         delay_s = dispersion_delay_s(self.setup, self.dms[dm_index])
         node_delay_s = np.array([delay_s[node.bands].mean() for node in self.levels[level]])
-        hop_s = np.maximum(1, width // 2) * self.setup.step_s[start]
+        hop_s = bin_steps * self.setup.step_s[start]
         later = index + np.rint(node_delay_s[:, None] / hop_s).astype(int)
         inside = later < self._edges[np.searchsorted(self._edges, index, "right")]
-        tried = tries_dm(self.setup, self.dms, dm_index, width)
+        tried = tries_dm(self.setup, self.dms, dm_index, bin_steps)
         shifted = np.take_along_axis(self.scores.undispersed[rows], later * inside, axis=1)
         return np.where(inside & tried, shifted, np.nan)
 
@@ -73,7 +74,7 @@ class Streams:
         if dm_index and level and len(self.levels[level]) <= COARSE_LEVEL_NODES:
             # Dedispersed sums take in every sub-band, however bright with interference.
             total[self.outliers(self.node_scores(0, dm_index)).any(axis=0)] = np.nan
-        return remove_floors(total[None], self._edges)[0]
+        return remove_floors(total[None], self._edges, self._filters)[0]
 
     @cached_property
     def _spreads(self) -> list[float]:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-FLANK_BINS = 4
-MIN_WIDTHS_IN_SCAN = 6  # a wider filter has too few trials to tell a pulse from the steady sky
+_MIN_FLANK_BINS = 5
+_MIN_WIDTHS_IN_SCAN = 6  # a wider filter has too few trials to tell a pulse from the steady sky
 
 
 class TimeFilter(NamedTuple):
@@ -25,16 +25,21 @@ FIRST_DIFFERENCE = TimeFilter(bin_steps=1, pulse_bins=1, bins_before=1, bins_aft
 SECOND_DIFFERENCE = TimeFilter(bin_steps=1, pulse_bins=1, bins_before=1, bins_after=1)
 
 
-def matched_filter(width: int) -> TimeFilter:
-    """The filter for a pulse of `width` steps, a power of two. Its trials overlap by half."""
-    pulse_bins = min(width, 2)
-    return TimeFilter(width // pulse_bins, pulse_bins, FLANK_BINS, FLANK_BINS)
+def matched_bank(scan_steps: int, max_width: int, *, dense: bool) -> list[TimeFilter]:
+    """Filters of width 1, 2, 4, 8, ..., as far as the scan allows, tried every half width.
 
-
-def matched_bank(scan_steps: int, max_width: int) -> list[TimeFilter]:
-    """Filters of width 1, 2, 4, ... as far as the scan allows."""
-    widest = max(1, min(max_width, scan_steps // MIN_WIDTHS_IN_SCAN))
-    return [matched_filter(2**octave) for octave in range(widest.bit_length())]
+    A dense bank adds the widths 3, 6, 12, ... and tries each at least every quarter width. It
+    finds pulses about a seventh fainter, at three times the cost.
+    """
+    widest = max(1, min(max_width, scan_steps // _MIN_WIDTHS_IN_SCAN))
+    bank = []
+    for octave in range(widest.bit_length()):
+        bin_steps = 2 ** max(octave - (2 if dense else 1), 0)
+        for width in sorted({2**octave, 2**octave * 3 // 2} if dense else {2**octave}):
+            pulse_bins = width // bin_steps
+            flank = max(_MIN_FLANK_BINS, 2 * pulse_bins)
+            bank.append(TimeFilter(bin_steps, pulse_bins, flank, flank))
+    return [time_filter for time_filter in bank if time_filter.width <= widest]
 
 
 @dataclass(frozen=True)

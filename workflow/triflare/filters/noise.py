@@ -33,6 +33,7 @@ _TRIMMED_TO_MEAN = 1 / (1 - _TRIM / math.expm1(_TRIM))
 # Chance scatters the mean power of n trials by about 1.3 / sqrt(n). Limits, times sqrt(n):
 _EXCESS_TOLERANCE = 3.0  # on a filter's power, before the baseline is turned down
 _MODEL_TOLERANCE = 5.0  # on the log of a baseline's noise, before it leaves the antenna model
+_OVERLAP = 0.6  # neighbouring trials count as one over this share of a pulse
 
 
 def measure_noise_gain(
@@ -56,11 +57,14 @@ def measure_noise_gain(
 
 
 @kernel
-def turn_down_excess(strips: Strips, edges: NDArray[np.intp]) -> NDArray[np.float32]:
+def turn_down_excess(
+    strips: Strips, edges: NDArray[np.intp], filters: NDArray[np.int64]
+) -> NDArray[np.float32]:
     """Divide each baseline by how far its power under each filter exceeds its stated variance.
 
     This is inverse-variance weighting, with whatever leaks through a filter counted as noise.
-    Filter f has the trials edges[f]:edges[f + 1]. Returns the factors, (filter, strip, LANES).
+    Row f of `filters` is the TimeFilter of the trials edges[f]:edges[f + 1]. Returns the factors,
+    (filter, strip, LANES).
     """
     factors = zero_vectors(len(edges) - 1, len(strips))
     scratch = zero_vectors(strips.shape[1], 1)
@@ -68,7 +72,9 @@ def turn_down_excess(strips: Strips, edges: NDArray[np.intp]) -> NDArray[np.floa
         for index in range(len(edges) - 1):
             start, stop = edges[index], edges[index + 1]
             power, count = _robust_power(strips[strip], start, stop, scratch)
-            factor = where_greater(power, 1 + _EXCESS_TOLERANCE / sqrt(count), 1 / power, 1)
+            _, pulse_bins, _, _ = filters[index]
+            independent = count / max(1, _OVERLAP * pulse_bins)
+            factor = where_greater(power, 1 + _EXCESS_TOLERANCE / sqrt(independent), 1 / power, 1)
             store(factors, (index, strip), factor)
             for trial in range(start, stop):
                 for plane in range(3):
