@@ -9,6 +9,7 @@ include: "rules/common.smk"
 include: "rules/batch.smk"
 include: "rules/simulate.smk"
 include: "rules/search.smk"
+include: "rules/recovery.smk"
 include: "rules/hooks.smk"
 
 

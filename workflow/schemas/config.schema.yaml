@@ -1,4 +1,4 @@
-# Written by `make schemas` from the settings.py of each stage.
+# Written by `make schemas`.
 $schema: https://json-schema.org/draft/2020-12/schema
 type: object
 additionalProperties: false
@@ -324,6 +324,96 @@ properties:
         description: A burst's rms amplitude on a baseline.
         minimum: 0
     description: Its noise, transients and interference.
+  recovery:
+    type: object
+    additionalProperties: false
+    properties:
+      methods:
+        type: array
+        items:
+          type: string
+          enum:
+          - matched
+          - paper
+        default:
+        - matched
+        - paper
+        description: The methods to measure.
+        minItems: 1
+      fluxes:
+        type: array
+        items:
+          type: number
+          exclusiveMinimum: 0
+        default:
+        - 4.0
+        - 6.3
+        - 10.0
+        - 16.0
+        - 25.0
+        - 40.0
+        - 63.0
+        - 100.0
+        - 160.0
+        - 250.0
+        - 400.0
+        - 1000.0
+        description: Peak fluxes, in units of the noise of a calibrated image of one step.
+        minItems: 1
+      widths:
+        type: array
+        items:
+          type: number
+          exclusiveMinimum: 0
+        default:
+        - 1.0
+        - 2.0
+        - 4.0
+        - 8.0
+        description: Widths (FWHM), in steps.
+        minItems: 1
+      offsets:
+        type: array
+        items:
+          type: number
+          minimum: 0
+          maximum: 3
+        default:
+        - 0.0
+        - 0.5
+        - 1.0
+        description: Distances from the phase centre, in half-power radii of the primary beam.
+        minItems: 1
+      repeats:
+        type: integer
+        default: 4
+        description: Pulses of each flux, width and offset.
+        minimum: 1
+      shape:
+        type: string
+        default: gaussian
+        description: The pulses' shape.
+        enum:
+        - top_hat
+        - gaussian
+        - shark_fin
+        - exponential
+      dm:
+        type: number
+        default: 0.0
+        description: The pulses' dispersion measure, in pc/cm^3.
+        minimum: 0
+      calibrated:
+        type: boolean
+        default: false
+        description: Whether the amplitudes are calibrated. If not, each baseline and sub-band gets the
+          pulse in proportion to its noise, which stands in for its gain.
+      memory_gb:
+        type: number
+        default: 1.0
+        description: How much of a long observation is searched at a time.
+        exclusiveMinimum: 0
+    description: Injection and recovery.
   paper:
     type: object
     additionalProperties: false

@@ -28,20 +28,25 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    status, folder = launch(arguments, "all"), arguments.out.resolve()
+    searched = status in (0, SKIPPED_STATUS) and (folder / "candidates.csv").exists()
+    if searched and not arguments.snakemake_options:
+        _print_summary(folder)
+    return status
+
+
+def launch(arguments: Namespace, target: str) -> int:
+    """Make a target of the workflow for the chosen observations; the exit status."""
     observations, config = options.chosen_observations(arguments), options.chosen_config(arguments)
     folder = arguments.out.resolve()
     for path in (path for observation in observations for path in observation.paths):
         if folder.is_relative_to(path.resolve()):
             raise InputError(f"{path}: --out lies inside this input, which is never written to")
-    launch = folder / ".triflare"  # what workflow/launch.smk reads
-    launch.mkdir(parents=True, exist_ok=True)
-    write_sample_sheet(launch / "observations.tsv", observations)
-    (launch / "config.json").write_text(json.dumps(to_plain(config)))
-    status = launch_workflow(folder, arguments.cores, arguments.snakemake_options)
-    searched = status in (0, SKIPPED_STATUS) and (folder / "candidates.csv").exists()
-    if searched and not arguments.snakemake_options:
-        _print_summary(folder)
-    return status
+    staging = folder / ".triflare"  # what workflow/launch.smk reads
+    staging.mkdir(parents=True, exist_ok=True)
+    write_sample_sheet(staging / "observations.tsv", observations)
+    (staging / "config.json").write_text(json.dumps(to_plain(config)))
+    return launch_workflow(folder, arguments.cores, arguments.snakemake_options, target)
 
 
 def _print_summary(folder: Path) -> None:

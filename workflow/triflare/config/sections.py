@@ -7,6 +7,7 @@ from triflare.closure.settings import ClosureSettings
 from triflare.core.settings import setting
 from triflare.detect.settings import DetectSettings
 from triflare.evaluate.paper.settings import PaperEventSettings, PaperSkySettings, SharkFinSettings
+from triflare.evaluate.recovery.settings import RecoverySettings
 from triflare.ingest.settings import IngestSettings
 from triflare.inject.settings import InjectSettings
 from triflare.localise.settings import LocaliseSettings
@@ -48,4 +49,5 @@ class Config:
     )
     simulate: SimulateSettings = setting(SimulateSettings(), "The simulated observation's sky.")
     inject: InjectSettings = setting(InjectSettings(), "Its noise, transients and interference.")
+    recovery: RecoverySettings = setting(RecoverySettings(), "Injection and recovery.")
     paper: PaperSettings = setting(PaperSettings(), "The paper's experiments, at a quick size.")

@@ -15,8 +15,9 @@ from triflare.inject.noise import add_noise
 from triflare.inject.transients import Transient
 from triflare.localise.positions import localise_candidates
 from triflare.localise.settings import LocaliseSettings
-from triflare.simulate.geometry import Offset, offset_to_radec_deg
-from triflare.simulate.schedule import blank_visibilities
+from triflare.simulate.arrays import Array, load_array
+from triflare.simulate.geometry import Offset, ground_axes, offset_to_radec_deg
+from triflare.simulate.schedule import blank_visibilities, plan_observation
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,30 @@ class Trial:
         n_channels, n_polarisations, _, n_baselines = self.setup.shape
         flux = self.significance / np.sqrt(n_channels * n_polarisations * n_baselines)
         return {"mjd": self.setup.mjd[0], "width_s": 100 * self.setup.step_s[0], "flux": flux}
+
+
+def draw_step(
+    rng: np.random.Generator, array: Array, centre_hz: float, bandwidth_hz: float, n_channels: int
+) -> Setup:
+    """One step, up to 2 hours and 20 degrees of declination from the zenith."""
+    latitude = erfa.gc2gd(erfa.WGS84, array.antenna_xyz_m[0])[1]
+    return plan_observation(
+        array,
+        n_steps=1,
+        n_channels=n_channels,
+        centre_hz=centre_hz,
+        bandwidth_hz=bandwidth_hz,
+        dec_deg=np.degrees(latitude) + rng.uniform(-20, 20),
+        hour_angle_h=rng.uniform(-2, 2),
+    )
+
+
+def grid_array(side: int, spacing_m: float) -> Array:
+    """Dishes that touch, on a square grid: a fully redundant array."""
+    array = load_array("mwa").select(side**2)
+    ground_m = np.array([(east, north, 0) for east, north in np.ndindex(side, side)]) * spacing_m
+    xyz_m = array.antenna_xyz_m.mean(axis=0) + ground_m @ ground_axes(array.antenna_xyz_m)
+    return Array("grid", array.antenna_names, xyz_m, spacing_m)
 
 
 def as_result(vis: Visibilities, step: int = 0, sigma: float = 1.0) -> SearchResult:

@@ -86,12 +86,12 @@ def _draw_track(
     bearing, heading = (np.array([np.sin(a), np.cos(a), 0]) for a in rng.uniform(0, 2 * np.pi, 2))
     up = np.array([0, 0, 1.0])
     if place == "near":
-        return radius_m * _log_uniform(rng, 0.1, 3) * bearing + rng.uniform(2, 30) * up, 0 * up
+        return radius_m * log_uniform(rng, 0.1, 3) * bearing + rng.uniform(2, 30) * up, 0 * up
     if place == "moving":
         height_m, speed_m_s = (1e4, 230) if rng.random() < 0.5 else (5.5e5, 7600)
         position_m = height_m * (up + bearing / np.tan(np.radians(rng.uniform(10, 80))))
         return position_m, speed_m_s * heading
-    distance_m = max(_log_uniform(rng, 3e4, 3e5), 10 * radius_m)
+    distance_m = max(log_uniform(rng, 3e4, 3e5), 10 * radius_m)
     return distance_m * (bearing + np.radians(rng.uniform(0, 1)) * up), 0 * up
 
 
@@ -104,7 +104,7 @@ def _draw_sidelobes(rng: np.random.Generator, n_antennas: int) -> NDArray[np.com
 def _draw_narrow_band(rng: np.random.Generator, setup: Setup) -> dict[str, Any]:
     """From one channel to an eighth of the band."""
     n_channels = len(setup.freq_hz)
-    n_lit = int(_log_uniform(rng, 1, n_channels // 8 + 1))
+    n_lit = int(log_uniform(rng, 1, n_channels // 8 + 1))
     first = rng.integers(n_channels - n_lit + 1)
     last = first + n_lit - 1
     return {
@@ -117,7 +117,7 @@ def _jump_factors(rng: np.random.Generator, kind: str, setup: Setup) -> NDArray[
     sign = rng.choice([-1, 1])
     gains = np.ones(setup.n_antennas, complex)
     gains[rng.integers(setup.n_antennas)] = (
-        _log_uniform(rng, 1.3, 10) ** sign
+        log_uniform(rng, 1.3, 10) ** sign
         if kind == "gain_jump"
         else np.exp(1j * sign * rng.uniform(0.5, np.pi))
     )
@@ -135,5 +135,5 @@ def _dropout_factors(rng: np.random.Generator, setup: Setup) -> NDArray[np.compl
     return np.where(hit, 0 if rng.random() < 0.3 else rng.uniform(0.05, 0.8), 1).astype(complex)
 
 
-def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
     return low * (high / low) ** rng.random()

@@ -21,7 +21,7 @@ COLUMNS = (
 def write_truth(path: str | Path, setup: Setup, events: Iterable[Event]) -> None:
     """One row an event, in time order. What does not apply to an event is empty."""
     with atomic_path(path) as scratch, scratch.open("w", newline="") as file:
-        table = csv.writer(file)
+        table = csv.writer(file, lineterminator="\n")
         table.writerow(COLUMNS)
         for event in sorted(events, key=lambda event: event.mjd):
             row = _describe(setup, event)

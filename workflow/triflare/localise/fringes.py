@@ -42,6 +42,10 @@ class Fringes:
         """Of a source at the direction that the phases refer to."""
         return float(self.values.real.sum(dtype=float) / self.sigma)
 
+    def select(self, baselines: NDArray[np.bool_]) -> "Fringes":
+        values, variance = self.values[:, baselines], self.variance[:, baselines]
+        return replace(self, values=values, variance=variance, uvw=self.uvw[:, baselines])
+
     def toward(self, offset: ArrayLike) -> "Fringes":
         """Phased to an offset, and weighted by what bandwidth smearing leaves of a source there."""
         turns = self.uvw @ from_phase_centre(offset)

@@ -5,6 +5,7 @@ The w-term is split in two. Its best plane, w = a u + b v, only warps the image'
 (l, m) + (a, b) (n - 1). What is left of it is applied in layers of n.
 """
 
+from itertools import chain
 from typing import NamedTuple
 
 import finufft
@@ -44,9 +45,9 @@ def transform(
 
 
 class Imager:
-    """`radius` is a direction cosine. It shrinks if even the short baselines need more pixels."""
+    """Radii are direction cosines."""
 
-    def __init__(self, fringes: Fringes, radius: float) -> None:
+    def __init__(self, fringes: Fringes) -> None:
         self._fringes = fringes
         weight, uvw = fringes.variance.sum(axis=0), fringes.uvw
         lengths = np.sqrt(uvw[..., 0] ** 2 + uvw[..., 1] ** 2).max(axis=0)
@@ -58,19 +59,27 @@ class Imager:
             np.quantile(lengths, _COARSE_WEIGHT, weights=weight, method="inverted_cdf"),
             np.sort(lengths[weight > 0])[:_COARSE_BASELINES][-1],
         )
-        self.radius = min(radius, _FIELD_PIXELS[1] / (2 * _PIXELS_PER_FRINGE * self._coarse))
         self._n_peaks = int(np.clip(_PEAK_BUDGET // fringes.values.size, *_PEAKS_FOLLOWED))
 
-    def find_peaks(self) -> list[Peak]:
-        """The highest peak and its rivals, to a third of the finest fringe, highest first."""
-        side = 2 * (self.radius - np.hypot(*self._tilt) * from_phase_centre((self.radius, 0))[2])
+    def reach(self, n_pixels: int) -> float:
+        """The radius of the field that so many pixels along a side can hold."""
+        return n_pixels / (2 * _PIXELS_PER_FRINGE * self._coarse)
+
+    def find_peaks(self, radius: float) -> list[Peak]:
+        """The highest peak and its rivals, to a third of the finest fringe, highest first.
+
+        The field shrinks if even the short baselines would need too many pixels for it.
+        """
+        radius = min(radius, self.reach(_FIELD_PIXELS[1]))
+        edge = from_phase_centre((radius, 0))[2]
+        side = 2 * (radius - np.hypot(*self._tilt) * edge)
         n_pixels = int(np.clip(np.ceil(side * self._coarse * _PIXELS_PER_FRINGE), *_FIELD_PIXELS))
         finest = 1 / (_PIXELS_PER_FRINGE * self._longest)
         peaks = [Peak(0.0, np.zeros(2))]
         while True:
             pixel = side / n_pixels
-            found = [new for old in peaks for new in self._patch_peaks(old.offset, pixel, n_pixels)]
-            found.sort(key=lambda peak: -peak.significance)
+            patches = (self._patch_peaks(peak.offset, pixel, n_pixels, edge) for peak in peaks)
+            found = sorted(chain(*patches), key=lambda peak: -peak.significance)
             peaks = [
                 peak
                 for peak in found[: self._n_peaks]
@@ -81,21 +90,19 @@ class Imager:
             side = 2 * _PATCH_RADIUS * pixel
             n_pixels = min(int(side / finest) + 1, _PATCH_PIXELS)
 
-    def _patch_peaks(self, centre: NDArray[np.float64], pixel: float, n_pixels: int) -> list[Peak]:
+    def _patch_peaks(
+        self, centre: NDArray[np.float64], pixel: float, n_pixels: int, edge: float
+    ) -> list[Peak]:
+        """`edge` is n - 1 at the edge of the field."""
         used = self._lengths * pixel * _PIXELS_PER_FRINGE <= 1.001
-        fringes = self._fringes
-        fringes = Fringes(
-            *(part[:, used] for part in (fringes.values, fringes.variance, fringes.uvw)),
-            fringes.freq_hz,
-            fringes.bandwidth_hz,
-        ).toward(centre)
+        fringes = self._fringes.select(used).toward(centre)
         if not fringes.variance.any():
             return []
         centre_dip = from_phase_centre(centre)[2]
         steps = (np.arange(n_pixels) - n_pixels // 2) * pixel
         x, y = (centre + self._tilt * centre_dip)[:, None] + steps
         dip = self._dip(x, y[:, None])
-        inside = dip >= from_phase_centre((self.radius, 0))[2]
+        inside = dip >= edge
         image = self._image(fringes, pixel, np.where(inside, dip - centre_dip, 0))
         image[~inside] = 0
         return [

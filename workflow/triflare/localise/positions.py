@@ -17,6 +17,7 @@ from triflare.localise.veto import find_emitter
 from triflare.simulate.geometry import offset_to_radec_deg, tangent_axes
 
 _WIDEST_FIELD_RAD = np.radians(75)
+_CHEAP_PIXELS = 512  # a compact array looks past its field, for a source that a grating lobe mimics
 _MIN_EXPLAINED = 0.5  # antenna phases 30 degrees rms off the plane wave leave this much
 _MAX_ERROR = 0.1  # of the field's radius
 _IMAGE_PIXELS = 65
@@ -71,7 +72,9 @@ def _localise(candidate: Candidate, setup: Setup, settings: LocaliseSettings) ->
 
 
 def _find_source(fringes: Fringes, radius: float, settings: LocaliseSettings) -> tuple[Fit, float]:
-    fits = [fit_peak(fringes, peak.offset) for peak in Imager(fringes, radius).find_peaks()]
+    imager = Imager(fringes)
+    searched = np.clip(imager.reach(_CHEAP_PIXELS), radius, np.sin(_WIDEST_FIELD_RAD))
+    fits = [fit_peak(fringes, peak.offset) for peak in imager.find_peaks(searched)]
     fits.sort(key=lambda fit: -fit.fringes.significance)
     if not fits or chance_of_fit(fits[0]) > settings.max_chance:
         raise _NoPositionError(
@@ -83,6 +86,8 @@ def _find_source(fringes: Fringes, radius: float, settings: LocaliseSettings) ->
     error_rad = position_error_rad(fits[0], fits[1:], np.radians(settings.phase_floor_deg))
     if error_rad > _MAX_ERROR * radius:
         raise _NoPositionError("directions far apart fit the phases equally well")
+    if np.hypot(*fits[0].offset) > radius:
+        raise _NoPositionError("the direction that fits best is outside the field")
     return fits[0], error_rad
 
 

@@ -25,8 +25,8 @@ def measure_tones(fringes: Fringes, radius_m: float) -> list[Tone]:
     """Beats up to half the band, then the strongest part of the band itself."""
     values = fringes.values * phasor(fringes.uvw[..., 2]) / np.float32(fringes.sigma)
     n_bands = len(values)
-    lags = np.unique(np.geomspace(1, n_bands // 2, _N_BEATS).astype(int)) if n_bands > 1 else []
-    tones = [_beat(values, fringes.freq_hz, lag) for lag in lags]
+    lags = np.unique(np.geomspace(1, max(n_bands // 2, 1), _N_BEATS).astype(int))
+    tones = [_beat(values, fringes.freq_hz, lag) for lag in lags if lag < n_bands]
     # Sub-bands are added as far as no delay across the array decorrelates them.
     reach_hz = SPEED_OF_LIGHT_M_S / (8 * radius_m)
     strongest_hz = fringes.freq_hz[np.linalg.norm(values, axis=1).argmax()]

@@ -19,7 +19,7 @@ _CELLS_KEPT = 768
 _LEVELS = 42
 _MAX_ANTENNAS = 40
 _EXPECTED_ALIGNMENT = 0.8
-_UNRESOLVED_RAD = 3.0
+_UNRESOLVED = 3.0  # a blur at which an antenna says nothing
 
 
 class Wavefront(NamedTuple):
@@ -35,6 +35,9 @@ def search_wavefronts(tones: list[Tone], ground_m: NDArray[np.float64]) -> Itera
     radius_m = float(np.sqrt(np.mean(np.sum(ground_m**2, axis=1))))
     used = _choose_antennas(tones, ground_m)
     antennas = (ground_m[used] / radius_m).astype(np.float32)
+    wavenumbers = [
+        np.float32(2 * np.pi * radius_m * tone.freq_hz / SPEED_OF_LIGHT_M_S) for tone in tones
+    ]
     # A cell is (azimuth, elevation, nearness), each from 0 to 1.
     centres, halves = np.full((1, 3), 0.5, np.float32), np.full((1, 3), 0.5, np.float32)
     split = np.zeros(1, int)
@@ -46,16 +49,25 @@ def search_wavefronts(tones: list[Tone], ground_m: NDArray[np.float64]) -> Itera
         )
         paths = _paths(centres, antennas)
         nudged = centres + halves * np.eye(3, dtype=np.float32)[:, None] / 2
-        spreads = (2 * (_paths(nudged, antennas) - paths)) ** 2  # (axis, cell, antenna)
-        scores = sum(_score(tone, used, paths, spreads.sum(axis=0), radius_m) for tone in tones)
+        spreads = (2 * (_paths(nudged, antennas) - paths)) ** 2 / 6  # (axis, cell, antenna)
+        spread = spreads.sum(axis=0)
+        scores = sum(
+            _score(tone.phasors[used], k * paths, k**2 * spread)
+            for tone, k in zip(tones, wavenumbers, strict=True)
+        )
         best = np.argsort(-scores)[:_CELLS_KEPT]
         centres, halves = centres[best], halves[best]
-        split = np.sqrt(spreads[:, best]).sum(axis=-1).argmax(axis=0)
+        # Split along the axis that most blurs the antennas which are about to be resolved.
+        urgency = sum(k**2 / (1 + (k**2 * spread[best]) ** 2) for k in wavenumbers)
+        split = np.sum(spreads[:, best] * urgency, axis=-1).argmax(axis=0)
         azimuth, elevation, curvature = _decode(centres[0].astype(float))
         path_m = _paths(centres[0].astype(float), ground_m / radius_m) * radius_m
-        yield Wavefront(
-            *np.degrees([elevation, azimuth]), radius_m / curvature, path_m, (level + 1) * np.log(2)
+        place = (
+            float(np.degrees(elevation)),
+            float(np.degrees(azimuth)),
+            float(radius_m / curvature),
         )
+        yield Wavefront(*place, path_m, (level + 1) * np.log(2))
 
 
 def _choose_antennas(tones: list[Tone], ground_m: NDArray[np.float64]) -> NDArray[np.intp]:
@@ -81,20 +93,15 @@ def _paths(cell: NDArray, antennas: NDArray) -> NDArray:
     return lead / (1 + np.sqrt(np.abs(1 - curvature[..., None] * lead)))
 
 
-def _score(
-    tone: Tone, used: NDArray[np.intp], paths: NDArray, spread: NDArray, radius_m: float
-) -> NDArray[np.float32]:
-    """(cell,) about the log of the odds of the tone's phases, if the emitter is in the cell.
+def _score(phasors: NDArray[np.complex128], phase: NDArray, blur: NDArray) -> NDArray[np.float32]:
+    """(cell,) about the log of the odds of a tone's phasors, if the emitter is in the cell.
 
-    `spread` is the squared change of each path from the cell's centre to its edge.
+    `phase` and `blur` are (cell, antenna): that at the centre, and half its variance in the cell.
     """
-    wavenumber = np.float32(2 * np.pi * radius_m * tone.freq_hz / SPEED_OF_LIGHT_M_S)
-    blur = spread * (wavenumber**2 / 6)
-    if np.partition(blur, 2, axis=1)[:, 2].min() > _UNRESOLVED_RAD:
-        return np.zeros(len(paths), np.float32)
-    lengths = np.abs(tone.phasors[used])
-    trust = np.minimum(lengths / np.sqrt(np.mean(lengths**2)), 1).astype(np.float32)
-    weight = _EXPECTED_ALIGNMENT * trust * np.exp(-np.minimum(blur, 20))
-    angle = np.angle(tone.phasors[used]).astype(np.float32) - wavenumber * paths
+    if np.partition(blur, 2, axis=1)[:, 2].min() > _UNRESOLVED:
+        return np.zeros(len(phase), np.float32)
+    trust = np.minimum(np.abs(phasors) / np.sqrt(np.mean(np.abs(phasors) ** 2)), 1)
+    weight = (_EXPECTED_ALIGNMENT * trust).astype(np.float32) * np.exp(-np.minimum(blur, 20))
+    angle = np.angle(phasors).astype(np.float32) - phase
     total = np.hypot(np.sum(weight * np.cos(angle), axis=1), np.sum(weight * np.sin(angle), axis=1))
     return np.log(i0e(2 * total)) + 2 * total - np.sum(weight**2, axis=1)

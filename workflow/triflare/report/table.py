@@ -77,9 +77,12 @@ def write_csv(path: Path, rows: Sequence[Row]) -> None:
         writer = csv.DictWriter(file, [column.name for column in COLUMNS], lineterminator="\n")
         writer.writeheader()
         for row in rows:
-            # A spreadsheet would run a name such as =cmd.ms as a formula.
-            quote = "'" if row.observation.startswith(FORMULA_STARTS) else ""
-            writer.writerow(row.cells | {"observation": quote + row.observation})
+            writer.writerow(row.cells | {"observation": spreadsheet_text(row.observation)})
+
+
+def spreadsheet_text(name: str) -> str:
+    """A spreadsheet would run a name such as =cmd.ms as a formula."""
+    return f"'{name}" if name.startswith(FORMULA_STARTS) else name
 
 
 def _text(value: object, column: Column) -> str:

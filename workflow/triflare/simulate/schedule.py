@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import erfa
 import numpy as np
+from numpy.typing import NDArray
 
 from triflare.core.errors import InputError
 from triflare.core.visibilities import SECONDS_PER_DAY, Setup, Visibilities
@@ -63,7 +64,7 @@ def blank_visibilities(setup: Setup) -> Visibilities:
     return Visibilities(setup, data, weight, track_uvw_m(setup))
 
 
-def select_steps(setup: Setup, steps: slice) -> Setup:
+def select_steps(setup: Setup, steps: slice | NDArray[np.int64]) -> Setup:
     return replace(
         setup,
         mjd=setup.mjd[steps],

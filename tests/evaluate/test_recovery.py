@@ -1,0 +1,95 @@
+import csv
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from matplotlib.image import imread
+
+from triflare.classify.settings import ClassifySettings
+from triflare.detect.settings import DetectSettings
+from triflare.evaluate.recovery.completeness import measure_completeness
+from triflare.evaluate.recovery.outputs import draw_completeness, write_table
+from triflare.evaluate.recovery.settings import RecoverySettings
+from triflare.ingest.stretches import plan_stretches
+from triflare.inject.events import add_events
+from triflare.inject.gains import apply_gains, draw_gains
+from triflare.inject.noise import add_noise
+from triflare.inject.transients import Transient
+from triflare.simulate.arrays import load_array
+from triflare.simulate.schedule import blank_visibilities, plan_observation
+
+SETTINGS = RecoverySettings(fluxes=(1, 30, 1000), widths=(1, 4), offsets=(0, 1), repeats=4)
+
+
+def quiet(sigma=1.0, **plan):
+    array = load_array("vla").select(np.arange(0, 27, 2))
+    setup = plan_observation(array, **{"n_steps": 200, "n_channels": 4} | plan)
+    return add_noise(np.random.default_rng(2), blank_visibilities(setup), sigma)
+
+
+def measure(vis, **changes):
+    settings = replace(SETTINGS, **changes)
+    return measure_completeness(vis, settings, DetectSettings(), ClassifySettings())
+
+
+@pytest.fixture(scope="module")
+def result():
+    vis = quiet(sigma=1e-6)
+    before = vis.data.copy()
+    measured = measure(vis)
+    np.testing.assert_array_equal(vis.data, before)
+    return measured
+
+
+def test_flux_is_measured_against_the_noise_of_an_image(result):
+    assert result.image_noise == pytest.approx(1e-6 / np.sqrt(91 * 8), rel=0.03)
+
+
+def test_bright_pulses_are_found_and_faint_ones_are_not(result):
+    share = result.found.mean(axis=(2, 3)) / result.injected
+    assert (share[:, 0] < 0.1).all() and (share[:, 2] > 0.85).all()
+    assert (result.listed >= result.found).all()
+
+
+def test_matched_filters_find_wide_pulses_that_one_difference_misses(result):
+    matched, paper = result.found[:, 1, 1].sum(axis=-1)
+    assert matched >= 7 and paper <= 1
+
+
+def test_wide_sub_bands_lose_pulses_far_from_the_phase_centre():
+    changes = {"methods": ("matched",), "fluxes": (30,), "widths": (2,), "repeats": 8}
+    centre, edge = measure(quiet(bandwidth_hz=400e6), **changes).listed.ravel()
+    assert centre >= 7 and edge <= 1
+
+
+def test_raw_amplitudes_do_not_change_what_is_found():
+    vis, changes = quiet(), {"methods": ("matched",), "fluxes": (2, 40), "widths": (2,)}
+    raw = apply_gains(vis, draw_gains(np.random.default_rng(0), vis.setup, amplitude=1.5))
+    faint, bright = measure(raw, **changes).listed[0].sum(axis=(1, 2))
+    assert faint == 0 and bright >= 7
+
+
+def test_the_observations_own_transients_are_not_counted():
+    vis = quiet(n_steps=60)
+    own = [Transient(mjd=mjd, width_s=1, flux=2) for mjd in vis.setup.mjd[5::10]]
+    assert not measure(add_events(vis, own), fluxes=(0.1,), widths=(4,)).listed.any()
+
+
+def test_stretches_cover_the_observation_within_the_memory_given():
+    setup = plan_observation(load_array("mwa"), n_steps=1001, n_channels=32)
+    stretches = plan_stretches(setup, 0.5)
+    assert [step for steps in stretches for step in steps] == list(range(1001))
+    assert 0.4e9 < max(map(len, stretches)) * 12 * 32 * 2 * 8128 < 0.51e9
+
+
+def test_the_table_and_the_plot(result, tmp_path):
+    write_table(tmp_path / "table.csv", {"=night.ms": result})
+    with (tmp_path / "table.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    assert len(rows) == result.found.size and rows[0]["observation"] == "'=night.ms"
+    assert sum(int(row["found"]) for row in rows) == result.found.sum()
+    assert [row["flux_sigma"] for row in rows[:3]] == ["1", "30", "1000"]
+    draw_completeness(tmp_path / "plot.png", "$night^{.ms$", result)
+    assert imread(tmp_path / "plot.png").std() > 0.1
+    assert result.half_flux_sigma(np.array([0, 1, 1])) == pytest.approx(np.sqrt(30))
+    assert np.isnan(result.half_flux_sigma(np.array([0, 0, 0.4])))

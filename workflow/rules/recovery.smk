@@ -1,0 +1,53 @@
+# Injection and recovery, on the same sub-bands that a search reads.
+rule recover_pulses:
+    input:
+        parts_of("ingest"),
+    output:
+        PRODUCTS / "{observation}/recovery.h5",
+    log:
+        LOGS / "{observation}/recovery.log",
+    conda:
+        ENVIRONMENT
+    threads: planned("threads")
+    resources:
+        mem_mb=by_part_size(2000 + 2000 * CONFIG.recovery.memory_gb, per_gb=60),
+        runtime=by_part_size(30, per_gb=10),
+    params:
+        **tracked(
+            "recover.py",
+            settings=CONFIG.recovery,
+            detect=CONFIG.detect,
+            classify=CONFIG.classify,
+            seed=CONFIG.seed,
+        ),
+        models=[fingerprint(model).digest for model in [*MODELS, PACKAGE / "models"]],
+    script:
+        "../scripts/recover.py"
+
+
+rule summarise_recovery:
+    input:
+        expand(rules.recover_pulses.output, observation=PLANS),
+    output:
+        directory(RESULTS / "recovery"),
+    log:
+        LOGS / "recovery.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=growing(1000),
+        runtime=growing(10 + len(PLANS) / 30),
+    params:
+        **tracked(
+            "recovery_report.py",
+            observations=tuple(OBSERVATIONS),
+            run=tuple((name, getattr(CONFIG, name)) for name in (*SEARCH_SECTIONS, "recovery")),
+        ),
+    script:
+        "../scripts/recovery_report.py"
+
+
+rule recover:
+    input:
+        rules.summarise_recovery.input,  # so that an observation that was refused is tried again
+        rules.summarise_recovery.output,

@@ -1,0 +1,1 @@
+"""Put pulses into an observation, and count how many a search finds."""

@@ -1,0 +1,90 @@
+"""The table and the plots of completeness."""
+
+import csv
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+from matplotlib import colormaps, style
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from triflare.core.products import atomic_path
+from triflare.evaluate.recovery.completeness import Completeness
+from triflare.report.picture import STYLE
+from triflare.report.table import spreadsheet_text
+
+COLUMNS = (
+    *("observation", "method", "width_s", "offset_deg", "flux_sigma", "flux"),
+    *("injected", "listed", "found", "completeness"),
+)
+_FLUX_LABEL = "peak flux (noise of one step's image)"
+_LINES = {"matched": "-", "paper": "--"}
+_SHADES = "Blues"
+
+
+def write_table(path: str | Path, results: Mapping[str, Completeness]) -> None:
+    """One row for each observation, method, width, offset and flux."""
+    with atomic_path(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
+        table = csv.writer(file, lineterminator="\n")
+        table.writerow(COLUMNS)
+        for name, result in results.items():
+            for m, j, k, i in np.ndindex(np.moveaxis(result.found, 1, -1).shape):
+                flux, found = result.flux_sigma[i], result.found[m, i, j, k]
+                numbers = result.width_s[j], result.offset_deg[k], flux, flux * result.image_noise
+                counts = result.injected, result.listed[m, i, j, k], found
+                cells = [*(f"{n:.4g}" for n in numbers), *counts, f"{found / result.injected:.3g}"]
+                table.writerow([spreadsheet_text(name), result.methods[m], *cells])
+
+
+def draw_completeness(path: str | Path, name: str, result: Completeness) -> None:
+    """Curves against flux, and for each method maps over flux and width, and flux and offset."""
+    share = result.found / result.injected
+    with style.context(["default", STYLE]), atomic_path(path) as scratch:
+        figure = Figure(figsize=(12, 5.6), dpi=100, layout="constrained")
+        figure.suptitle(f"Pulses found as transients in {name}", x=0.01, ha="left", weight="bold")
+        halves = figure.add_gridspec(1, 2, width_ratios=(2, 3))
+        left, right = (figure.add_subfigure(halves[index]) for index in range(2))
+        _draw_curves(left.subplots(), result, share.mean(axis=3))
+        grid = right.subplots(len(result.methods), 2, squeeze=False, sharey=True)
+        for (by_width, by_offset), method, own in zip(grid, result.methods, share, strict=True):
+            _draw_map(by_width, result, own.mean(axis=2), result.width_s)
+            _draw_map(by_offset, result, own.mean(axis=1), result.offset_deg)
+            by_width.set(
+                title=f"{method}, all offsets", xlabel="width (s)", ylabel="peak flux (image noise)"
+            )
+            by_offset.set(title=f"{method}, all widths", xlabel="offset (deg)")
+        label = "completeness (dots: where it reaches a half)"
+        right.colorbar(ScalarMappable(cmap=_SHADES), ax=grid, label=label, aspect=35)
+        figure.savefig(scratch, format="png")
+
+
+def _draw_curves(axes: Axes, result: Completeness, share: NDArray[np.float64]) -> None:
+    """`share` is (method, flux, width)."""
+    colours = colormaps["viridis"](np.linspace(0, 0.8, len(result.width_s)))
+    for m, j in np.ndindex(len(result.methods), len(result.width_s)):
+        method, curve = result.methods[m], share[m, :, j]
+        label = f"{method}, {result.width_s[j]:.3g} s"
+        axes.plot(result.flux_sigma, curve, _LINES[method], marker=".", c=colours[j], label=label)
+    axes.set(xscale="log", xlabel=_FLUX_LABEL, ylabel="completeness", ylim=(-0.03, 1.03))
+    in_file_unit = axes.twiny()
+    in_file_unit.set(xscale="log", xlim=np.multiply(axes.get_xlim(), result.image_noise))
+    in_file_unit.set_xlabel("peak flux (the file's unit)")
+    for axis in (axes.xaxis, in_file_unit.xaxis):
+        axis.set_major_formatter("{x:g}")
+        axis.set_minor_formatter("")
+    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.11), ncols=2, frameon=False)
+
+
+def _draw_map(
+    axes: Axes, result: Completeness, share: NDArray[np.float64], values: NDArray[np.float64]
+) -> None:
+    """`share` is (flux, value)."""
+    log_flux, columns = np.log10(result.flux_sigma), np.arange(len(values))
+    axes.pcolormesh(columns, log_flux, share, shading="nearest", cmap=_SHADES, vmin=0, vmax=1)
+    halves = [result.half_flux_sigma(column) for column in share.T]
+    axes.plot(columns, np.log10(halves), "o", color="#d55e00", markeredgecolor="white")
+    axes.set_xticks(columns, [f"{value:.3g}" for value in values])
+    axes.set_yticks(log_flux[::2], [f"{flux:g}" for flux in result.flux_sigma[::2]])

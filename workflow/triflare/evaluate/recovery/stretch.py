@@ -1,0 +1,118 @@
+"""One stretch of an observation, searched with and without pulses."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from triflare.classify.labelling import classify_events
+from triflare.classify.settings import ClassifySettings
+from triflare.core.candidates import Candidate
+from triflare.core.visibilities import SECONDS_PER_DAY, Setup, Visibilities, VisibilitySource
+from triflare.detect.scoring import score_trials
+from triflare.detect.settings import DetectSettings
+from triflare.filters.noise_level import measure_noise
+from triflare.ingest.stretches import read_stretch
+from triflare.inject.transients import Transient
+from triflare.simulate.schedule import nearest_step, select_steps
+
+_WIDTHS_APART = 10  # pulses closer than this, plus ten steps, would raise one another's noise
+_CLEAR_GAIN = 3.0  # in significance
+
+
+@dataclass(frozen=True)
+class Search:
+    """One method, set as for a search of the whole observation."""
+
+    detect: DetectSettings
+    classify: ClassifySettings
+    seed: int
+    threads: int
+
+    def run(self, vis: Visibilities, share: float) -> tuple[Candidate, ...]:
+        """A `share` of the observation gets that share of its false alarms: the same threshold."""
+        settings = replace(
+            self.classify, max_false_alarms=self.classify.max_false_alarms * share, max_pictures=0
+        )
+        scores = score_trials(vis, self.detect, threads=self.threads)
+        return classify_events(
+            vis, scores, settings, seed=self.seed, threads=self.threads
+        ).candidates
+
+
+@dataclass(frozen=True)
+class _Survey:
+    noise: NDArray[np.float32]  # (band, polarisation, baseline)
+    samples: NDArray[np.intp]  # (step,) that are not missing
+    candidates: list[tuple[Candidate, ...]]  # of each method, with no pulse injected
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Holds no samples between searches, so that any number of stretches fit in memory."""
+
+    source: VisibilitySource
+    steps: range
+    searches: Sequence[Search]
+
+    @cached_property
+    def setup(self) -> Setup:
+        return select_steps(self.source.setup, slice(self.steps.start, self.steps.stop))
+
+    @cached_property
+    def survey(self) -> _Survey:
+        vis = read_stretch(self.source, self.steps)
+        samples = np.count_nonzero(vis.weight, axis=(0, 1, 3))
+        return _Survey(measure_noise(vis), samples, self._search(vis))
+
+    def draw_times(self, rng: np.random.Generator, width_s: float) -> list[float]:
+        """Well separated MJDs in random order, perhaps none. Any time with data is as likely."""
+        setup = self.setup
+        apart = _WIDTHS_APART * (width_s / np.median(setup.step_s) + 1)
+        apart = min(int(apart), max(map(len, setup.scans)))
+        steps = np.array(
+            [step for scan in setup.scans for step in scan[rng.integers(apart) :: apart]]
+        )
+        steps = rng.permutation(steps[self.survey.samples[steps] > 0])
+        jitter_s = rng.uniform(-0.5, 0.5, len(steps)) * setup.step_s[steps]
+        return (setup.mjd[steps] + jitter_s / SECONDS_PER_DAY).tolist()
+
+    def recover(self, pulses: Sequence[Transient], even_noise: float | None) -> NDArray[np.bool_]:
+        """Whether each pulse is listed, and whether as a transient: (2, method, pulse).
+
+        With `even_noise`, the pulses are added to data that are scaled to have that noise.
+        """
+        vis, noise = read_stretch(self.source, self.steps), self.survey.noise
+        gain = np.where(noise > 0, noise / even_noise, 1)[:, :, None] if even_noise else 1
+        vis.data[:] /= gain
+        for pulse in pulses:
+            pulse.add_to(vis)
+        vis.data[:] *= gain
+        outcomes = np.zeros((2, len(self.searches), len(pulses)), bool)
+        for method, candidates in enumerate(self._search(vis)):
+            new = [each for each in candidates if _is_new(each, self.survey.candidates[method])]
+            for index, pulse in enumerate(pulses):
+                reach_s = pulse.width_s + self.setup.step_s[nearest_step(self.setup, pulse.mjd)]
+                labels = [each.label for each in new if _reaches(each, pulse.mjd, reach_s)]
+                outcomes[:, method, index] = bool(labels), "transient" in labels
+        return outcomes
+
+    def _search(self, vis: Visibilities) -> list[tuple[Candidate, ...]]:
+        share = len(self.steps) / len(self.source.setup.mjd)
+        return [search.run(vis, share) for search in self.searches]
+
+
+def _is_new(candidate: Candidate, before: Sequence[Candidate]) -> bool:
+    """Whether it clearly outdoes what the observation itself has at that time, under its label."""
+    return not any(
+        old.label == candidate.label
+        and old.significance + _CLEAR_GAIN > candidate.significance
+        and _reaches(candidate, old.mjd, old.width_s / 2)
+        for old in before
+    )
+
+
+def _reaches(candidate: Candidate, mjd: float, reach_s: float) -> bool:
+    return abs(candidate.mjd - mjd) * SECONDS_PER_DAY <= candidate.width_s / 2 + reach_s
