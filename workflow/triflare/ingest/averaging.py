@@ -23,10 +23,8 @@ def average_visibilities(vis: Visibilities, settings: IngestSettings) -> Visibil
     flags = np.zeros((n_baselines, n_channels, n_hands), bool)
     window, sign = np.zeros(n_baselines, np.int64), np.ones(n_baselines, np.float32)
     for step in range(n_steps):
-        data, weights = (
-            np.ascontiguousarray(values[:, :, step].transpose(2, 0, 1), kind)
-            for values, kind in ((vis.data, np.complex64), (vis.weight, np.float32))
-        )
+        data = np.ascontiguousarray(vis.data[:, :, step].transpose(2, 0, 1), np.complex64)
+        weights = np.ascontiguousarray(vis.weight[:, :, step].transpose(2, 0, 1), np.float32)
         cell = step * n_baselines + np.arange(n_baselines)
         sums.add(Samples(data, flags, weights), Placement(cell, window, sign), routes)
     return Visibilities(averaged, *sums.finish(), vis.uvw_m)

@@ -51,7 +51,8 @@ def read_batches(layout: Layout, steps: range) -> Iterator[Batch]:
                             opened[1].close()
                         opened = finder, finder.file.source.open()
                     _add_file(*opened, own, sums, uvw_m.reshape(-1, 3))
-            data, weight = (values[:, :, : len(own)] for values in sums.finish())
+            data, weight = sums.finish()
+            data, weight = data[:, :, : len(own)], weight[:, :, : len(own)]
             _turn_to_icrs(layout, own, data, uvw_m)
             yield Batch(start, data, weight, uvw_m)
             sums.clear()
@@ -66,7 +67,7 @@ def _add_file(finder: RowFinder, reader: Reader, steps: range, sums: Sums, uvw_m
         for start, stop in row_ranges(reader, *span):
             rows = reader.read_rows(start, stop)
             placement = finder.place(rows, steps)
-            n_found += np.count_nonzero(placement.cell >= 0)
+            n_found += int(np.count_nonzero(placement.cell >= 0))
             known = np.flatnonzero((placement.cell >= 0) & has_uvw(rows))
             uvw_m[placement.cell[known]] = rows.uvw_m[known] * placement.sign[known, None]
             placement.cell[rows.flagged] = -1

@@ -37,7 +37,7 @@ def join_coverage(pieces: Sequence[Coverage]) -> Coverage:
     )
 
 
-def require_searchable(name: str, setup: Setup, coverage: Coverage) -> None:
+def require_searchable(name: str, setup: Setup, coverage: Coverage, n_averaged_rows: int) -> None:
     """Refuse an observation in which no change of a closure product could be measured."""
     n_antennas = len(np.unique(np.array(antenna_pairs(setup.n_antennas))[:, coverage.baselines]))
     twice = np.zeros(coverage.closed.shape[1], np.uint8)
@@ -54,6 +54,11 @@ def require_searchable(name: str, setup: Setup, coverage: Coverage) -> None:
         cause = "too little data: no sub-band has two usable time steps in one scan"
     else:
         return
+    if n_antennas and n_averaged_rows:
+        cause = (
+            "baseline-dependent averaging leaves no closed triangle at the shortest time step; "
+            "search the data as they were before averaging"
+        )
     raise InputError(f"{name}: {cause}")
 
 

@@ -30,17 +30,16 @@ def describe(layout: Layout) -> str:
         "Frequency": f"{_count(layout.n_channels, 'channel')}, {_span(edges_mhz, 7)} MHz",
         "Sub-bands": f"{n_bands} of {_span(setup.bandwidth_hz / 1e6, 4)} MHz",
         "Polarisations": ", ".join(setup.polarisations),
-        "Left out": "; ".join(list_omissions(layout)),
+        "Left out": "; ".join(_list_omissions(layout)),
     }
     return "\n".join(f"{label:<15}{text}" for label, text in lines.items() if text)
 
 
-def list_omissions(layout: Layout) -> list[str]:
+def _list_omissions(layout: Layout) -> list[str]:
     """Parallel-hand cross-correlations that are not searched although they may be valid."""
-    n_rows = sum(int(file.stamps["count"][file.step < 0].sum()) for file in layout.files)
     omissions = {
         "that other windows also cover": (layout.n_repeated_channels, "channel"),
-        "averaged over several steps": (n_rows, "row"),
+        "averaged over several steps": (layout.n_averaged_rows, "row"),
     }
     return [f"{_count(n, noun)} {why}" for why, (n, noun) in omissions.items() if n]
 

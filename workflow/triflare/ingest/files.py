@@ -79,7 +79,7 @@ def _identify(path: Path) -> str:
             return MIRIAD
     elif path.is_file():
         with path.open("rb") as file:
-            start = file.read(4 * 2880)
+            start = file.read(1 << 16)
         if any(start.startswith(_HDF5_SIGNATURE, offset) for offset in (0, 512, 1024, 2048)):
             return UVH5
         if start.startswith(b"SIMPLE  =") and re.search(rb"NAXIS1  = +0 .*GROUPS  = +T", start):

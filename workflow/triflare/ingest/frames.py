@@ -1,14 +1,16 @@
 """Directions on the sky: from a file's frame to ICRS, with no table to download."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from erfa import ufunc as erfa  # the plain ufuncs do not warn about years past the leap seconds
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 MJD_ZERO_JD = 2_400_000.5
 _NUDGE_RAD = 1e-6
 _SAME_DIRECTION_RAD = 1e-6  # above what single precision and degrees cost a header
+_EARTH_RAD_S = 7.292115e-5
 
 
 @dataclass(frozen=True)
@@ -22,15 +24,6 @@ class Field:
     projected: bool = True  # False if the correlator's phases were never tracked to the centre
     uvw_in_icrs: bool = False  # True if v points to ICRS north whatever the frame
 
-    def matches(self, other: "Field") -> bool:
-        here, there = ((field.longitude_rad, field.latitude_rad) for field in (self, other))
-        frames = {self.frame, other.frame}
-        return bool(
-            (len(frames) == 1 or frames == {"icrs", "fk5"})
-            and self.projected == other.projected
-            and erfa.seps(*here, *there) < _SAME_DIRECTION_RAD
-        )
-
 
 ZENITH = Field("altaz", 0.0, np.pi / 2, projected=False)
 
@@ -41,6 +34,21 @@ def geodetic_to_itrf(longitude_deg: float, latitude_deg: float, height_m: float)
 
 def tai_minus_utc_s(mjd: float) -> float:
     return float(erfa.dat(*erfa.jd2cal(MJD_ZERO_JD, mjd)[:4])[0])
+
+
+def are_same_field(
+    fields: Sequence[Field],
+    first: NDArray[np.int64],
+    second: NDArray[np.int64],
+    turn_s: ArrayLike = 0,
+) -> NDArray[np.bool_]:
+    """Whether pairs of `fields` point the same way once the Earth has turned for `turn_s`."""
+    frames = np.array([f"{f.frame.replace('fk5', 'icrs')} {f.projected}" for f in fields])
+    longitude, latitude = np.array([(f.longitude_rad, f.latitude_rad) for f in fields]).T
+    kinds, turn = np.unique(frames, return_inverse=True)[1], _EARTH_RAD_S * np.asarray(turn_s)
+    apart = erfa.seps(longitude[first] + turn, latitude[first], longitude[second], latitude[second])
+    limit = _SAME_DIRECTION_RAD + 0.05 * turn * np.cos(latitude[first])
+    return (first == second) & (turn == 0) | (kinds[first] == kinds[second]) & (apart < limit)
 
 
 def locate_field(
@@ -55,14 +63,12 @@ def locate_field(
         hour_angle, latitude = erfa.ae2hd(longitude, latitude, site_latitude)
         longitude = erfa.gst00b(MJD_ZERO_JD, mjd) + site_longitude - hour_angle
         frame = "apparent"
-    centre = _to_icrs(frame, field.equinox, longitude, latitude, mjd)
-    if centre is None:
-        return np.full((len(mjd), 2), np.nan), np.zeros(len(mjd))
+    nudged = latitude + np.array([[0], [_NUDGE_RAD]])  # the centre, and a point along v from it
+    ra, dec = _to_icrs(frame, field.equinox, np.broadcast_to(longitude, nudged.shape), nudged, mjd)
     v_angle = np.zeros(len(mjd))
-    if not (field.uvw_in_icrs or frame == "icrs" or (frame, field.equinox) == ("fk5", 2000)):
-        north = _to_icrs(frame, field.equinox, longitude, latitude + _NUDGE_RAD, mjd)
-        v_angle = erfa.pas(*centre, *north)
-    return np.stack([centre[0] % (2 * np.pi), centre[1]], axis=1), v_angle
+    if not (field.uvw_in_icrs or _is_icrs(frame, field.equinox) or np.isnan(ra).any()):
+        v_angle = erfa.pas(ra[0], dec[0], ra[1], dec[1])
+    return np.stack([ra[0] % (2 * np.pi), dec[0]], axis=1), v_angle
 
 
 def uvw_direction(uvw_m: NDArray, baseline_m: NDArray, mjd: NDArray, centre_rad: NDArray) -> int:
@@ -89,8 +95,8 @@ def _towards_sky(
 
 def _to_icrs(
     frame: str, equinox: float, longitude: NDArray, latitude: NDArray, mjd: NDArray
-) -> tuple[NDArray, NDArray] | None:
-    if frame == "icrs" or (frame, equinox) == ("fk5", 2000):  # they differ by 0.03 arcseconds
+) -> tuple[NDArray, NDArray]:
+    if _is_icrs(frame, equinox):
         return longitude, latitude
     if frame == "fk5":
         precession = erfa.pmat76(*erfa.epj2jd(equinox))
@@ -102,4 +108,8 @@ def _to_icrs(
     if frame == "apparent":
         astrometry, origin_offset = erfa.apci13(MJD_ZERO_JD, mjd)
         return erfa.aticq(longitude + origin_offset, latitude, astrometry)
-    return None
+    return np.full_like(longitude, np.nan), np.full_like(latitude, np.nan)
+
+
+def _is_icrs(frame: str, equinox: float) -> bool:
+    return frame == "icrs" or (frame, equinox) == ("fk5", 2000)  # to 0.03 arcseconds

@@ -39,6 +39,11 @@ class Layout:
     n_channels: int  # distinct, before averaging
     n_repeated_channels: int
 
+    @property
+    def n_averaged_rows(self) -> int:
+        """Rows that are left out because they span several steps."""
+        return sum(int(file.stamps["count"][file.step < 0].sum()) for file in self.files)
+
 
 @dataclass(frozen=True)
 class _ReadWindow:

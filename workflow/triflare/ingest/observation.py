@@ -53,5 +53,6 @@ def read_observation(paths: Sequence[Path], settings: IngestSettings) -> Visibil
     for batch in read_batches(observation.layout, range(len(setup.mjd))):
         own = slice(batch.start, batch.start + len(batch.uvw_m))
         data[:, :, own], weight[:, :, own], uvw_m[own] = batch.data, batch.weight, batch.uvw_m
-    require_searchable(observation.name, setup, measure_coverage(weight, setup.n_antennas))
+    coverage = measure_coverage(weight, setup.n_antennas)
+    require_searchable(observation.name, setup, coverage, observation.layout.n_averaged_rows)
     return Visibilities(setup, data, weight, uvw_m)

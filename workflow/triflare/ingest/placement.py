@@ -7,7 +7,7 @@ from triflare.core.baselines import count_baselines
 from triflare.ingest.layout import FileLayout
 from triflare.ingest.reader import Reader, Rows
 from triflare.ingest.sums import Placement
-from triflare.ingest.survey import row_ranges
+from triflare.ingest.survey import has_time, row_ranges
 
 _SKIPPED_ROWS = 64  # fewer rows between two wanted ones are cheaper to pass over than to seek past
 
@@ -60,7 +60,7 @@ class RowFinder:
 
     def _steps_of(self, rows: Rows) -> NDArray[np.int64]:
         nearest = np.searchsorted(self._midpoints_s, rows.time_s)
-        return np.where(rows.time_s > 0, self.file.step[nearest], -1)
+        return np.where(has_time(rows), self.file.step[nearest], -1)
 
     def _list_steps(self, reader: Reader) -> NDArray[np.int32]:
         """(row,) for a file whose steps are scattered, which spares each batch a pass over it."""

@@ -53,6 +53,7 @@ def ingest(
             observation=_printable(observation.name), start=steps.start, stop=steps.stop
         )
         file.attrs["description"] = observation.description
+        file.attrs["n_averaged_rows"] = observation.layout.n_averaged_rows
         write_record(file.create_group("setup"), setup)
         write_record(file.create_group("settings"), settings)
         _allocate(file, setup, len(steps))
@@ -65,7 +66,9 @@ def ingest(
             pieces = pool.map(lambda own: _store(observation.layout, own, stored, bar), shares)
             coverage = join_coverage(list(pieces))
         if n_parts == 1:
-            require_searchable(observation.name, setup, coverage)
+            require_searchable(
+                observation.name, setup, coverage, observation.layout.n_averaged_rows
+            )
         write_record(file.create_group("coverage"), coverage)
 
 
@@ -76,12 +79,12 @@ class StoredVisibilities:
     """
 
     def __init__(self, part_paths: Sequence[str | Path]) -> None:
-        parts = []
+        parts: list[tuple[_Part, Coverage]] = []
         for path in part_paths:
             with open_product(path, _KIND) as file:
                 if not parts:
                     self.setup = read_record(file["setup"], Setup)
-                    name = file.attrs["observation"]
+                    name, n_averaged_rows = file.attrs["observation"], file.attrs["n_averaged_rows"]
                 parts.append((_Part.of(file), read_record(file["coverage"], Coverage)))
         parts.sort(key=lambda pair: (pair[0].steps.start, pair[0].steps.stop))
         self._parts = [part for part, _ in parts]
@@ -90,7 +93,8 @@ class StoredVisibilities:
         )
         if (*starts, len(self.setup.mjd)) != (0, *stops):
             raise InputError(f"{part_paths[0]}: these are not all the parts of one observation")
-        require_searchable(name, self.setup, join_coverage([coverage for _, coverage in parts]))
+        coverage = join_coverage([own for _, own in parts])
+        require_searchable(name, self.setup, coverage, n_averaged_rows)
 
     def read(
         self, channel: int, polarisation: int, start: int, stop: int

@@ -46,7 +46,7 @@ class Header:
     fields: dict[int, Field]
     n_rows: int
     rows_at_once: int = 65_536  # the longest range whose metadata is read in one call
-    uvw_reversed: bool = False  # whether the format defines UVW as antenna 1 minus antenna 2
+    uvw_reversed: bool = False  # whether the format's UVW are usually antenna 1 minus antenna 2
 
 
 class Rows(NamedTuple):
@@ -63,7 +63,7 @@ class Rows(NamedTuple):
     uvw_m: NDArray[np.float64]  # (row, 3)
 
     def select(self, which: NDArray | slice) -> "Rows":
-        return Rows(*(column[which] for column in self))
+        return Rows._make(np.asarray(column)[which] for column in self)
 
 
 class Samples(NamedTuple):
@@ -117,6 +117,8 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: {error}") from error
     except PermissionError as error:
         raise InputError(f"{path}: no permission to read {error.filename}") from error
-    except (OSError, RuntimeError, ValueError, LookupError, TypeError, EOFError) as error:
+    except MemoryError:
+        raise
+    except Exception as error:
         cause = " ".join(str(error).split())[:200]
         raise InputError(f"{path}: truncated or damaged ({cause})") from error

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from triflare.core.errors import InputError
 from triflare.core.visibilities import SECONDS_PER_DAY
-from triflare.ingest.frames import Field, locate_field
+from triflare.ingest.frames import Field, are_same_field, locate_field
 from triflare.ingest.reader import Header
 from triflare.ingest.timeline import Timeline, cluster_dumps, lay_out_scans, repeat_times
 
@@ -30,12 +30,11 @@ def stamp_repeats(stamps: NDArray) -> NDArray[np.float64]:
 def plan_schedule(
     headers: Sequence[Header], stamps_of_file: Sequence[NDArray], site_xyz_m: NDArray[np.float64]
 ) -> Schedule:
-    fields: list[Field] = []
     sizes = [len(stamps) for stamps in stamps_of_file]
     stamps = np.concatenate(stamps_of_file)
     file = np.repeat(np.arange(len(sizes)), sizes)
-    pairs = list(zip(headers, stamps_of_file, strict=True))
-    direction = np.concatenate([_directions(header, own, fields) for header, own in pairs])
+    keys, field = np.unique(np.stack([file, stamps["field"]], axis=1), axis=0, return_inverse=True)
+    fields = [headers[own].fields.get(number, Field()) for own, number in keys.tolist()]
     repeat_s = np.concatenate([stamp_repeats(own) for own in stamps_of_file])
 
     order = np.argsort(stamps["time_s"], kind="stable")
@@ -47,40 +46,36 @@ def plan_schedule(
         raise InputError("only one time step; a search needs at least two")
 
     # One stamp speaks for each dump.
-    order = np.lexsort([stamps["state"], stamps["scan"], stamps["field"], file, dump])
+    order = np.lexsort([stamps["state"], stamps["scan"], field, dump])
     speaker = order[np.searchsorted(dump[order], np.arange(len(dump_s)))]
-    if np.any((direction != direction[speaker][dump]) & (dump >= 0)):
+    if not are_same_field(fields, field, field[speaker][dump])[dump >= 0].all():
         raise InputError("several fields at the same time; split it into one observation a field")
-    turns, same_file = np.diff(direction[speaker]) != 0, np.diff(file[speaker]) == 0
-    new_field, new_state, new_number = (
-        np.diff(stamps[key][speaker]) != 0 for key in ("field", "state", "scan")
-    )
-    timeline = lay_out_scans(dump_s, turns | (same_file & (new_field | new_state)), new_number)
+    changes = _find_changes(stamps[speaker], file[speaker], field[speaker], fields)
+    timeline = lay_out_scans(dump_s, changes, np.diff(stamps["scan"][speaker]) != 0)
 
     n_steps = len(timeline.time_s)
     latest_dump = np.searchsorted(timeline.step_of_dump, np.arange(n_steps), side="right") - 1
-    step_direction = direction[speaker][latest_dump]
+    step_field = field[speaker][latest_dump]
     centre_rad, v_angle_rad = np.empty((n_steps, 2)), np.empty(n_steps)
-    for index, field in enumerate(fields):
-        own = step_direction == index
+    for own in np.split(np.arange(n_steps), np.flatnonzero(np.diff(step_field)) + 1):
         mjd = timeline.time_s[own] / SECONDS_PER_DAY
-        centre_rad[own], v_angle_rad[own] = locate_field(field, mjd, site_xyz_m)
-    step = np.where(dump >= 0, timeline.step_of_dump[dump], -1)
-    projected = np.array([field.projected for field in fields])[step_direction]
-    return Schedule(
-        timeline, centre_rad, v_angle_rad, projected, np.split(step, np.cumsum(sizes)[:-1])
-    )
-
-
-def _directions(header: Header, stamps: NDArray, fields: list[Field]) -> NDArray[np.int64]:
-    """Each stamp's place in `fields`, to which new ones are added."""
-    numbers, inverse = np.unique(stamps["field"], return_inverse=True)
-    places = []
-    for number in numbers:
-        field = header.fields.get(number, Field())
-        places.append(
-            next((i for i, known in enumerate(fields) if known.matches(field)), len(fields))
+        centre_rad[own], v_angle_rad[own] = locate_field(
+            fields[step_field[own[0]]], mjd, site_xyz_m
         )
-        if places[-1] == len(fields):
-            fields.append(field)
-    return np.array(places, int)[inverse]
+    projected = np.array([entry.projected for entry in fields])[step_field]
+    steps = np.split(np.where(dump >= 0, timeline.step_of_dump[dump], -1), np.cumsum(sizes)[:-1])
+    return Schedule(timeline, centre_rad, v_angle_rad, projected, steps)
+
+
+def _find_changes(
+    stamps: NDArray, file: NDArray[np.int64], field: NDArray[np.int64], fields: list[Field]
+) -> NDArray[np.bool_]:
+    """(dump - 1,) whether the telescope turns to something else after each dump.
+
+    A drift scan that is phased to a new zenith at every dump does not.
+    """
+    stays = are_same_field(fields, field[:-1], field[1:])
+    drifts = are_same_field(fields, field[:-1], field[1:], np.diff(stamps["time_s"]))
+    same_file = np.diff(file) == 0  # files number their fields and states apart
+    new_source, new_state = (same_file & (np.diff(stamps[key]) != 0) for key in ("field", "state"))
+    return new_state | np.where(stays, new_source, ~drifts)

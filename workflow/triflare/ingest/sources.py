@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import closing
+from copy import copy
 from dataclasses import dataclass
 from functools import cache, partial
 
@@ -46,7 +47,7 @@ def _choose_reader(dataset: files.Dataset, settings: IngestSettings) -> Callable
     if dataset.format == files.UVFITS:
         from triflare.ingest.formats.uvfits import UvfitsReader
 
-        return cache(partial(UvfitsReader, dataset.path))  # these two keep no state between reads
+        return partial(copy, UvfitsReader(dataset.path))  # its header is parsed once
     from triflare.ingest.formats.uvdata import UvdataReader
 
-    return cache(partial(UvdataReader, dataset))
+    return cache(partial(UvdataReader, dataset))  # read once, and shared

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triflare.core.simd import LANES, kernel, load, splat, store, where_greater, zero_vectors
+from triflare.ingest.intrinsics import fold, prefetch
 from triflare.ingest.reader import FitsGroups, Samples
 
 MAX_POLARISATIONS = 4
@@ -37,6 +38,13 @@ class Placement(NamedTuple):
         return Placement(self.cell[start:stop], self.window[start:stop], self.sign[start:stop])
 
 
+class _Target(NamedTuple):
+    placement: Placement
+    routes: Routes
+    sums: NDArray[np.complex64]  # (band, hand, cell)
+    weights: NDArray[np.float32]
+
+
 def route_channels(bands: Sequence[NDArray[np.int64]], column: NDArray[np.int64]) -> Routes:
     """From each window's (channel,) sub-bands, with -1 for a channel that is left out."""
     runs = []
@@ -53,37 +61,38 @@ class Sums:
     def __init__(self, shape: tuple[int, int, int, int]) -> None:
         self._data = np.zeros(shape, np.complex64)
         self._weight = np.zeros(shape, np.float32)
-        planes = (*shape[:2], -1)
-        self._out = self._data.view(np.float32).reshape(planes), self._weight.reshape(planes)
 
     def add(self, samples: Samples | FitsGroups, placement: Placement, routes: Routes) -> int:
         """Add samples, which are the first rows of `placement`. Returns how many there were."""
-        n_rows = len(samples[0])
+        n_rows, planes = len(samples[0]), (*self._data.shape[:2], -1)
+        target = _Target(
+            placement, routes, self._data.reshape(planes), self._weight.reshape(planes)
+        )
         if isinstance(samples, FitsGroups):
-            _add_groups(*samples, *placement, *routes, *self._out)
+            _add_groups(*samples, target)
             return n_rows
         if samples.data.shape[2] == 3:  # the polarisations must divide a vector evenly
-            samples = Samples(*(np.pad(array, [(0, 0), (0, 0), (0, 1)]) for array in samples))
+            samples = Samples._make(np.pad(array, [(0, 0), (0, 0), (0, 1)]) for array in samples)
         data = samples.data.view(np.float32).reshape(n_rows, -1)
         flags = samples.flags.view(np.uint8).reshape(n_rows, -1)
         weights = samples.weights.reshape(n_rows, -1)
         for array in (data, flags, weights):
             array.flags.writeable = False  # so that one compiled kernel serves every source
-        _add_samples(data, flags, weights, samples.data.shape[2], *placement, *routes, *self._out)
+        _add_samples(data, flags, weights, samples.data.shape[2], target)
         return n_rows
 
     def finish(self) -> tuple[NDArray[np.complex64], NDArray[np.float32]]:
         """The means and their weights, valid until `clear`."""
-        _divide(self._out[0].reshape(-1), self._out[1].reshape(-1))
+        _divide(self._data.view(np.float32).reshape(-1), self._weight.reshape(-1))
         return self._data, self._weight
 
     def clear(self) -> None:
-        for array in self._out:
+        for array in (self._data, self._weight):
             array.view(np.uint8).fill(0)
 
 
 @kernel
-def _weigh(real: float, imag: float, weight: float) -> tuple[float, float, float]:
+def _weigh(real: np.float32, imag: np.float32, weight: np.float32) -> tuple[np.float32, ...]:
     """A sample times its weight, and the weight; zeros if it is missing."""
     size = abs(real) + abs(imag)
     valid = (weight > _ZERO) & (weight < _INFINITY) & (size > _ZERO) & (size < _INFINITY)
@@ -95,7 +104,7 @@ def _weigh(real: float, imag: float, weight: float) -> tuple[float, float, float
 
 
 @kernel
-def _from_big_endian(word: int) -> float:
+def _from_big_endian(word: int) -> np.float32:
     swapped = (word >> 24) | ((word >> 8) & 0xFF00) | ((word & 0xFF00) << 8) | (word << 24)
     return np.uint32(swapped).view(np.float32)
 
@@ -113,56 +122,31 @@ def _spread(weights: NDArray, out: NDArray) -> NDArray:
 
 @kernel
 def _add_samples(
-    data: NDArray,
-    flags: NDArray,
-    weights: NDArray,
-    n_columns: int,
-    cell: NDArray,
-    window: NDArray,
-    sign: NDArray,
-    first_run: NDArray,
-    runs: NDArray,
-    column: NDArray,
-    sums: NDArray,
-    sum_weights: NDArray,
+    data: NDArray, flags: NDArray, weights: NDArray, n_columns: int, target: _Target
 ) -> None:
     n_samples = flags.shape[1]
-    scratch = zero_vectors(3, n_samples // LANES + 3).reshape(3, -1)
+    scratch = _make_scratch(n_samples)
     real, imag, weight = scratch[0], scratch[1], scratch[2]
     spread = np.empty(n_samples + LANES, np.float32)
     for row in range(len(data)):
-        if cell[row] < 0:
+        if target.placement.cell[row] < 0:
             continue
         given = weights[row] if weights.shape[1] == n_samples else _spread(weights[row], spread)
-        values, flagged = data[row], flags[row]
         for i in range(n_samples):
             real[i], imag[i], weight[i] = _weigh(
-                values[2 * i], values[2 * i + 1], given[i] * np.float32(flagged[i] == 0)
+                data[row, 2 * i], data[row, 2 * i + 1], given[i] * np.float32(flags[row, i] == 0)
             )
-        own = window[row]
-        own_runs = runs[first_run[own] : first_run[own + 1]]
-        _add_row(scratch, n_columns, cell[row], sign[row], own_runs, column[own], sums, sum_weights)
+        ahead = _after(data, row), _after(data, row) + 4 * n_samples, _after(weights, row)
+        _add_row(scratch, n_columns, target, row, ahead)
 
 
 @kernel
-def _add_groups(
-    words: NDArray,
-    n_parameters: int,
-    n_columns: int,
-    cell: NDArray,
-    window: NDArray,
-    sign: NDArray,
-    first_run: NDArray,
-    runs: NDArray,
-    column: NDArray,
-    sums: NDArray,
-    sum_weights: NDArray,
-) -> None:
+def _add_groups(words: NDArray, n_parameters: int, n_columns: int, target: _Target) -> None:
     n_samples = (words.shape[1] - n_parameters) // 3
-    scratch = zero_vectors(3, n_samples // LANES + 3).reshape(3, -1)
+    scratch = _make_scratch(n_samples)
     real, imag, weight = scratch[0], scratch[1], scratch[2]
     for row in range(len(words)):
-        if cell[row] < 0:
+        if target.placement.cell[row] < 0:
             continue
         triples = words[row, n_parameters:]
         for i in range(n_samples):
@@ -171,48 +155,50 @@ def _add_groups(
                 _from_big_endian(triples[3 * i + 1]),
                 _from_big_endian(triples[3 * i + 2]),
             )
-        own = window[row]
-        own_runs = runs[first_run[own] : first_run[own + 1]]
-        _add_row(scratch, n_columns, cell[row], sign[row], own_runs, column[own], sums, sum_weights)
+        following = _after(words, row)
+        ahead = following, following + 4 * n_samples, following + 8 * n_samples
+        _add_row(scratch, n_columns, target, row, ahead)
+
+
+@kernel
+def _make_scratch(n_samples: int) -> NDArray:
+    """(3, sample), with room to load past the last sample and then one spare vector."""
+    return zero_vectors(3, n_samples // LANES + 3).reshape(3, -1)
+
+
+@kernel
+def _after(array: NDArray, row: int) -> np.int64:
+    """The address of the next row."""
+    return np.int64(array.ctypes.data) + (row + 1) * array.strides[0]
 
 
 @kernel
 def _add_row(
-    scratch: NDArray,
-    n_columns: int,
-    cell: int,
-    sign: float,
-    runs: NDArray,
-    column: NDArray,
-    sums: NDArray,
-    sum_weights: NDArray,
+    scratch: NDArray, n_columns: int, target: _Target, row: int, ahead: tuple[np.int64, ...]
 ) -> None:
-    """Add one weighed row, (3, sample) ending in a spare vector, to its cell."""
+    """Add one weighed row to its cell, while the three thirds of the next come from memory."""
+    placement, routes, sums, sum_weights = target
+    cell, window, sign = np.uint64(placement.cell[row]), placement.window[row], placement.sign[row]
     spare = scratch.shape[1] - LANES
     lane_numbers = load(_LANE_NUMBERS, (0,))
-    for run in range(len(runs)):
-        start, stop, band = runs[run, 0] * n_columns, runs[run, 1] * n_columns, runs[run, 2]
+    for run in range(routes.first_run[window], routes.first_run[window + 1]):
+        start, stop = routes.runs[run, 0] * n_columns, routes.runs[run, 1] * n_columns
         real = imag = weight = splat(0)
         for i in range(start, stop, LANES):
+            for address in ahead:
+                prefetch(address + 4 * i)
             real += where_greater(stop - i, lane_numbers, load(scratch, (0, i)), 0)
             imag += where_greater(stop - i, lane_numbers, load(scratch, (1, i)), 0)
             weight += where_greater(stop - i, lane_numbers, load(scratch, (2, i)), 0)
-        store(scratch, (0, spare), real)
-        store(scratch, (1, spare), imag)
-        store(scratch, (2, spare), weight)
-        for hand in range(len(column)):
-            if column[hand] < 0:
-                continue
-            total_real = total_imag = total_weight = _ZERO
-            lane = np.uint64(spare + column[hand])
-            while lane < np.uint64(spare + min(LANES, stop - start)):
-                total_real += scratch[0, lane]
-                total_imag += scratch[1, lane]
-                total_weight += scratch[2, lane]
-                lane += np.uint64(n_columns)
-            sums[band, hand, 2 * cell] += total_real
-            sums[band, hand, 2 * cell + 1] += sign * total_imag
-            sum_weights[band, hand, cell] += total_weight
+        store(scratch, (0, spare), fold(real, imag, weight, n_columns))
+        band = np.uint64(routes.runs[run, 2])
+        for hand in range(routes.column.shape[1]):
+            lane = spare + routes.column[window, hand]
+            if lane >= spare:
+                sums[band, hand, cell] += np.complex64(
+                    complex(scratch[0, np.uint64(lane)], sign * scratch[0, np.uint64(lane + 4)])
+                )
+                sum_weights[band, hand, cell] += scratch[0, np.uint64(lane + 8)]
 
 
 @kernel

@@ -34,6 +34,10 @@ def row_ranges(reader: Reader, start: int, stop: int) -> Iterator[tuple[int, int
     return ((first, min(first + size, stop)) for first in range(start, stop, size))
 
 
+def has_time(rows: Rows) -> NDArray[np.bool_]:
+    return (rows.time_s >= 0) & (rows.time_s < 1e11)
+
+
 def has_uvw(rows: Rows) -> NDArray[np.bool_]:
     """Writers leave zeros for the UVW of rows that they flag."""
     u, v, w = rows.uvw_m.T
@@ -46,7 +50,7 @@ def _scan(reader: Reader) -> Survey:
     antennas, example = np.empty(0, np.int64), None
     for start, stop in row_ranges(reader, 0, reader.header.n_rows):
         rows = reader.read_rows(start, stop)
-        kept = np.flatnonzero((rows.antenna1 != rows.antenna2) & (rows.time_s > 0))
+        kept = np.flatnonzero((rows.antenna1 != rows.antenna2) & has_time(rows))
         rows = rows.select(kept)
         antennas = np.union1d(antennas, np.concatenate([rows.antenna1, rows.antenna2]))
         example = example or _pick_example(rows)
@@ -81,8 +85,9 @@ def _probe_repeating(reader: Reader) -> Survey | None:
     for start in range(0, n_rows, periods_at_once * period):
         starts = np.arange(start, min(start + periods_at_once * period, n_rows), period)
         picks = (starts[:, None] + probes).ravel()
-        found = _stamp(_read_picks(reader, picks), picks).reshape(len(starts), -1)
-        if (found["lead"] != expected[probes]).any() or not (found["time_s"] > 0).all():
+        rows = _read_picks(reader, picks)
+        found = _stamp(rows, picks).reshape(len(starts), -1)
+        if (found["lead"] != expected[probes]).any() or not has_time(rows).all():
             return None
         if any((found[key] != found[key][:, :1]).any() for key in _KEYS):
             return None
@@ -95,8 +100,9 @@ def _probe_repeating(reader: Reader) -> Survey | None:
 
 def _read_first_stamp(reader: Reader) -> Rows:
     pieces: list[Rows] = []
-    for start, stop in row_ranges(reader, 0, reader.header.n_rows):
-        pieces.append(rows := reader.read_rows(start, stop))
+    n_rows, size = reader.header.n_rows, min(2048, reader.header.rows_at_once)
+    for start in range(0, n_rows, size):
+        pieces.append(rows := reader.read_rows(start, min(start + size, n_rows)))
         differs = np.any([getattr(rows, key) != getattr(pieces[0], key)[0] for key in _KEYS], 0)
         if differs.any():
             pieces[-1] = rows.select(slice(differs.argmax()))

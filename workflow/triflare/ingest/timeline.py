@@ -46,7 +46,8 @@ def cluster_dumps(
     over several dumps and so lie between two.
     """
     cadence_s = typical_cadence_s(repeat_s)
-    local_s = np.minimum(np.minimum(repeat_s[1:], repeat_s[:-1]), cadence_s)
+    local_s = np.minimum(repeat_s[1:], repeat_s[:-1])
+    local_s[local_s > 0.45 * cadence_s] = cadence_s  # only a much faster scan keeps its own
     is_new = np.append(True, np.diff(time_s) > np.maximum(_JITTER * local_s, _SAME_TIME_S))
     starts, dump = np.flatnonzero(is_new), np.cumsum(is_new) - 1
     delay_s = time_s - time_s[starts][dump]

@@ -1,5 +1,7 @@
 """Measurement Sets, version 2."""
 
+import math
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -13,7 +15,7 @@ from numpy.typing import NDArray
 from triflare.core.errors import InputError
 from triflare.core.visibilities import SECONDS_PER_DAY
 from triflare.ingest.formats.ms_columns import open_tiles
-from triflare.ingest.formats.tiles import PIECE_SAMPLES, read_together
+from triflare.ingest.formats.tiles import PIECE_SAMPLES, TiledArray, read_together
 from triflare.ingest.frames import Field, tai_minus_utc_s
 from triflare.ingest.reader import Antenna, Header, Rows, Samples, Window, number_antennas
 
@@ -27,6 +29,7 @@ _FRAMES = {
     "AZELGEO": ("altaz", 2000),
 }
 _SECONDS_AHEAD_OF_TAI = {"TAI": 0.0, "IAT": 0.0, "TT": 32.184, "TDT": 32.184}
+_SPECTRUM = "WEIGHT_SPECTRUM"
 _ROW_COLUMNS = (
     *("TIME", "ANTENNA1", "ANTENNA2", "DATA_DESC_ID"),
     *("FIELD_ID", "SCAN_NUMBER", "STATE_ID", "FLAG_ROW", "UVW"),
@@ -34,34 +37,13 @@ _ROW_COLUMNS = (
 
 
 class MeasurementSetReader:
+    header: Header
+    _tiles: list[TiledArray | None]
+
     def __init__(self, path: Path, data_column: str) -> None:
-        self._resources = ExitStack()
-        self._table = table = self._open(path)
-        columns = table.colnames()
-        if not {*_ROW_COLUMNS, "FLAG", "WEIGHT"} <= set(columns):
-            raise InputError("not visibilities: a CASA table, but not a Measurement Set")
-        complex_columns = [name for name in columns if "complex" in table.coldatatype(name)]
-        if data_column not in complex_columns:
-            raise InputError(
-                f"no column of visibilities named {data_column}; "
-                f"it has {', '.join(complex_columns) or 'none'} (setting ingest.data_column)"
-            )
-        self.header = Header(
-            next(iter(self._subtable("OBSERVATION").getcol("TELESCOPE_NAME")), ""),
-            self._read_antennas(),
-            self._read_windows(),
-            self._read_fields(),
-            table.nrows(),
-        )
-        self._refuse_several_feeds()
-        self._time_scale = _reference(table, "TIME") or "UTC"
-        self._columns = [data_column, "FLAG"]
-        self._tiles = [open_tiles(table, name) for name in self._columns]
-        self._has_spectrum = "WEIGHT_SPECTRUM" in columns and not _is_empty(
-            table, "WEIGHT_SPECTRUM"
-        )
-        if self._has_spectrum:
-            self._tiles.append(open_tiles(table, "WEIGHT_SPECTRUM"))
+        with ExitStack() as self._resources:
+            self._open_all(path, data_column)
+            self._resources = self._resources.pop_all()
 
     def read_rows(self, start: int, stop: int, picks: NDArray[np.int64] | None = None) -> Rows:
         if picks is None:
@@ -96,21 +78,53 @@ class MeasurementSetReader:
 
     def _read_through_casacore(self, start: int, stop: int, window: Window) -> Iterator[list]:
         """For any storage manager that casacore has."""
-        columns = dict(zip(self._columns, (np.complex64, np.bool_), strict=True))
-        if self._has_spectrum and self._table.iscelldefined("WEIGHT_SPECTRUM", start):
-            columns["WEIGHT_SPECTRUM"] = np.float32
-        size = min(stop - start, max(1, 4 * PIECE_SAMPLES // int(np.prod(window.shape))))
-        buffers = {name: np.empty((size, *window.shape), kind) for name, kind in columns.items()}
-        for first in range(start, stop, size):
-            count = min(size, stop - first)
-            for name, buffer in buffers.items():
-                self._table.getcolnp(name, buffer[:count], first, count)
-            yield [buffer[:count] for buffer in buffers.values()]
+        size = min(stop - start, max(1, 2 * PIECE_SAMPLES // math.prod(window.shape)))
+        kinds = np.complex64, np.bool_, np.float32
+        buffers: list[NDArray] = [np.empty((size, *window.shape), kind) for kind in kinds]
+        while start < stop:
+            count, columns = min(size, stop - start), self._columns
+            if _SPECTRUM in columns:  # whose cells may be empty in some rows
+                first, last = (
+                    self._table.iscelldefined(_SPECTRUM, start + n) for n in (0, count - 1)
+                )
+                count, columns = count if first == last else 1, columns if first else columns[:-1]
+            pieces = [buffer[:count] for buffer in buffers[: len(columns)]]
+            for name, piece in zip(columns, pieces, strict=True):
+                self._table.getcolnp(name, piece, start, count)
+            yield pieces
+            start += count
+
+    def _open_all(self, path: Path, data_column: str) -> None:
+        self._table = table = self._open(path)
+        columns = table.colnames()
+        if not {*_ROW_COLUMNS, "FLAG", "WEIGHT"} <= set(columns):
+            raise InputError("not visibilities: a CASA table, but not a Measurement Set")
+        complex_columns = [name for name in columns if "complex" in table.coldatatype(name)]
+        if data_column not in complex_columns:
+            raise InputError(
+                f"no column of visibilities named {data_column}; "
+                f"it has {', '.join(complex_columns) or 'none'} (setting ingest.data_column)"
+            )
+        self.header = Header(
+            next(iter(self._subtable("OBSERVATION").getcol("TELESCOPE_NAME")), ""),
+            self._read_antennas(),
+            self._read_windows(),
+            self._read_fields(),
+            table.nrows(),
+            uvw_reversed=True,  # against the definition, but as CASA writes them
+        )
+        self._refuse_several_feeds()
+        self._time_scale = _reference(table, "TIME") or "UTC"
+        self._columns = [data_column, "FLAG"]
+        if _SPECTRUM in columns and not _is_empty(table, _SPECTRUM):
+            self._columns.append(_SPECTRUM)
+        self._tiles = [open_tiles(table, name) for name in self._columns]
 
     def _open(self, path: Path) -> Any:
         path = path.absolute()
-        if "$" in str(path) or not (path / "table.lock").exists():
-            # casacore would expand the variable or create the lock file: give it a folder of links.
+        needs_lock = any(path.glob("table.f*")) and not (path / "table.lock").exists()
+        if needs_lock or re.search(r"\$|::", str(path)):
+            # casacore would misread the name or create the lock file: give it a folder of links.
             mirror = Path(self._resources.enter_context(TemporaryDirectory()))
             for member in path.iterdir():
                 (mirror / member.name).symlink_to(member)
@@ -166,7 +180,8 @@ class MeasurementSetReader:
             )
             if has_ephemeris or direction[1:].any():
                 frame = "unknown"
-            fields[row] = Field(frame, *direction[0], equinox, uvw_in_icrs=uvw_in_icrs)
+            longitude, latitude = direction[0]
+            fields[row] = Field(frame, longitude, latitude, equinox, uvw_in_icrs=uvw_in_icrs)
         return fields
 
     def _refuse_several_feeds(self) -> None:

@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from triflare.ingest.formats.tiles import TiledArray, map_bytes
+from triflare.ingest.formats.tiles import Slab, TiledArray, map_bytes, require_size
 
 _DTYPES = {"complex": np.complex64, "float": np.float32, "boolean": np.bool_}
 
@@ -36,8 +35,10 @@ def open_tiles(table: Any, column: str) -> TiledArray | None:
     if cubes[0]["BucketSize"] != stored_bytes:  # the tiles hold other columns too
         return None
 
-    def load(first: int, last: int) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
-        row_bytes = math.prod(grid) * stored_bytes
+    row_bytes = math.prod(grid) * stored_bytes
+    require_size(files[0], -(-n_rows // tile[0]) * row_bytes)
+
+    def load(first: int, last: int) -> Slab:
         raw = map_bytes(files[0], first * row_bytes, last * row_bytes)
         offsets = np.arange(0, len(raw), stored_bytes).reshape(-1, *grid)
         return (np.unpackbits(raw, bitorder="little"), 8 * offsets) if in_bits else (raw, offsets)

@@ -1,5 +1,6 @@
 """Rows of an array that a file stores in tiles, read from the page cache without a library."""
 
+import math
 import mmap
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -10,19 +11,28 @@ from numpy.typing import NDArray
 
 from triflare.core.errors import InputError
 from triflare.core.simd import kernel
+from triflare.ingest.intrinsics import pointer_to, prefetch
 
 SLAB_SAMPLES = 1 << 21  # mapped at once: few system calls, little memory
-PIECE_SAMPLES = 1 << 16  # copied at once: they stay in the second-level cache
+PIECE_SAMPLES = 1 << 17  # copied at once: they stay in cache
 
 # From a range of rows of tiles to some bytes and each tile's offset in them, shaped
 # (row of tiles, channel tile, polarisation tile). A tile that is not needed has offset -1.
-LoadTiles = Callable[[int, int], tuple[NDArray[np.uint8], NDArray[np.int64]]]
+# Without offsets, the bytes are those of the one value that fills all the tiles.
+Slab = tuple[NDArray[np.uint8], NDArray[np.int64] | None]
+LoadTiles = Callable[[int, int], Slab]
+
+
+def require_size(path: Path, n_bytes: int) -> None:
+    if (size := path.stat().st_size) < n_bytes:
+        raise InputError(
+            f"truncated: {path.name} ends at byte {size}, and its data go on to {n_bytes}"
+        )
 
 
 def map_bytes(path: Path, start: int, stop: int) -> NDArray[np.uint8]:
     """Part of a file, read-only. It leaves memory with the last array that refers to it."""
-    if stop > path.stat().st_size:
-        raise InputError(f"truncated: {path.name} has {path.stat().st_size} of {stop} bytes")
+    require_size(path, stop)
     skip = start % mmap.ALLOCATIONGRANULARITY
     with path.open("rb") as file:
         size = stop - start + skip
@@ -41,45 +51,45 @@ class TiledArray:
     load: LoadTiles
 
     def __post_init__(self) -> None:
+        self._row_samples = math.prod(self.cell)
+        self._piece = np.zeros((max(1, PIECE_SAMPLES // self._row_samples), *self.cell), self.dtype)
         self._held = range(0)
-        self._bytes, self._offsets = np.empty(0, np.uint8), np.empty((0, 0, 0), np.int64)
-        self._row_samples = self.cell[0] * self.cell[1]
-        self._piece_rows = max(1, PIECE_SAMPLES // self._row_samples)
-        self._piece = np.zeros((self._piece_rows, *self.cell), self.dtype)
-        self._is_plain = False
+        self._slab: Slab = np.empty(0, np.uint8), None
+        self._plain: NDArray | None = None  # the slab's rows, if they need no rearranging
 
     def reach(self, start: int) -> int:
         """Hold the slab of row `start`, and return the row up to which one read can go."""
-        height = self.tile[0]
         if start not in self._held:
-            first = start // height
-            count = max(1, SLAB_SAMPLES // (height * self._row_samples))
-            last = min(first + count, -(-self.n_rows // height))
-            self._bytes = np.empty(0, np.uint8)  # never two slabs at once
-            self._bytes, self._offsets = self.load(first, last)
-            self._held = range(first * height, last * height)
-            steps = np.diff(self._offsets.ravel())
-            self._is_plain = self.tile[1:] == self.cell and bool(
-                np.all(steps == height * self._row_samples * self.dtype.itemsize)
-            )
-        if self._is_plain:
+            self._hold(start // self.tile[0])
+        if self._plain is not None:
             return self._held.stop
-        return min(self._held.stop, start + self._piece_rows)
+        return min(self._held.stop, start + len(self._piece))
 
     def read(self, start: int, stop: int) -> NDArray:
         """Rows within `reach(start)`, valid until the next read."""
         first = start - self._held.start
-        if self._is_plain:
-            offset = self._offsets[0, 0, 0] + first * self._row_samples * self.dtype.itemsize
-            return np.ndarray((stop - start, *self.cell), self.dtype, self._bytes, offset)
-        piece = self._piece[: stop - start]
-        source = self._bytes.view()
-        source.flags.writeable = False
-        size = self.dtype.itemsize
-        _gather(
-            source, self._offsets, self.tile, first, piece.view(f"u{size}" if size < 16 else "c16")
-        )
+        if self._plain is not None:
+            return self._plain[first : first + stop - start]
+        piece, (source, offsets) = self._piece[: stop - start], self._slab
+        if offsets is not None:
+            words = f"u{piece.itemsize}" if piece.itemsize < 16 else "c16"
+            _gather(source, offsets, self.tile, first, piece.view(words))
         return piece
+
+    def _hold(self, first: int) -> None:
+        height = self.tile[0]
+        count = max(1, SLAB_SAMPLES // (height * self._row_samples))
+        last = min(first + count, -(-self.n_rows // height))
+        self._slab, self._plain = (np.empty(0, np.uint8), None), None  # never two slabs at once
+        self._slab = source, offsets = self.load(first, last)
+        self._held = range(first * height, last * height)
+        source.flags.writeable = False  # so that one compiled kernel serves every source
+        tile_bytes = math.prod(self.tile) * self.dtype.itemsize
+        if offsets is None:
+            self._piece[:] = source.view(self.dtype)[0]
+        elif self.tile[1:] == self.cell and np.all(np.diff(offsets.ravel()) == tile_bytes):
+            shape = len(self._held), *self.cell
+            self._plain = np.ndarray(shape, self.dtype, source, offsets[0, 0, 0])
 
 
 def read_together(arrays: Sequence[TiledArray], start: int, stop: int) -> Iterator[list[NDArray]]:
@@ -94,28 +104,27 @@ def read_together(arrays: Sequence[TiledArray], start: int, stop: int) -> Iterat
 def _gather(
     source: NDArray, offsets: NDArray, tile: tuple[int, int, int], first: int, out: NDArray
 ) -> None:
+    """Row by row, so that the writes stay in cache while each tile's next rows are fetched."""
     height, width, depth = tile
     n_rows, n_channels, n_columns = out.shape
-    flat = out.reshape(-1)
-    size = height * width * depth * out.itemsize
-    for i in range(first // height, (first + n_rows - 1) // height + 1):
-        rows = range(max(first, i * height), min(first + n_rows, (i + 1) * height))
+    run_bytes = width * depth * out.itemsize
+    for row in range(n_rows):
+        i, inside = divmod(first + row, height)
+        base = np.int64(source.ctypes.data) + inside * run_bytes
         for j in range(offsets.shape[1]):
-            channels = np.uint64(min(width, n_channels - j * width))
+            n = min(width, n_channels - j * width)
             for k in range(offsets.shape[2]):
                 if offsets[i, j, k] < 0:
                     continue
-                values = source[offsets[i, j, k] : offsets[i, j, k] + size].view(out.dtype)
+                for line in range(0, run_bytes, 64):
+                    prefetch(base + offsets[i, j, k] + 4 * run_bytes + line)
+                take = pointer_to(base + offsets[i, j, k], out)
+                corner = (row * n_channels + j * width) * n_columns + k * depth
+                put = pointer_to(np.int64(out.ctypes.data) + corner * out.itemsize, out)
+                if depth == n_columns:
+                    for at in range(n * depth):
+                        put[at] = take[at]
+                    continue
                 for column in range(min(depth, n_columns - k * depth)):
-                    for row in rows:
-                        # Unsigned, to spare each access the test for a negative index.
-                        take = np.uint64((row - i * height) * width * depth + column)
-                        put = np.uint64(
-                            ((row - first) * n_channels + j * width) * n_columns
-                            + k * depth
-                            + column
-                        )
-                        for _ in range(channels):
-                            flat[put] = values[take]
-                            take += np.uint64(depth)
-                            put += np.uint64(n_columns)
+                    for channel in range(n):
+                        put[channel * n_columns + column] = take[channel * depth + column]

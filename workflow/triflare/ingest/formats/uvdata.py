@@ -1,7 +1,10 @@
 """MIRIAD and MWA correlator FITS, which pyuvdata reads whole into memory."""
 
+import re
 import warnings
 from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
@@ -12,6 +15,7 @@ from pyuvdata import UVData
 
 from triflare.core.errors import InputError
 from triflare.ingest.files import MWA, Dataset, holds_mwa_data
+from triflare.ingest.formats.tiles import require_size
 from triflare.ingest.formats.uvh5 import make_header, make_rows, make_samples
 from triflare.ingest.reader import Rows, Samples
 
@@ -50,7 +54,9 @@ class UvdataReader:
         """The data stay in memory, to be read again by any thread."""
 
 
-def _load(dataset: Dataset) -> UVData:
+@contextmanager
+def offline() -> Iterator[None]:
+    """Keep pyuvdata and astropy from downloading anything, and from warning that they cannot."""
     sites = {name: EarthLocation.from_geodetic(**_MWA_SITE) for name in ("mwa", "MWA")}
     with (
         warnings.catch_warnings(action="ignore"),
@@ -61,10 +67,38 @@ def _load(dataset: Dataset) -> UVData:
         patch.object(EarthLocation, "get_site_names", lambda: list(sites)),
         patch.object(EarthLocation, "of_site", sites.get),
     ):
-        if dataset.format != MWA:
-            return UVData.from_file(str(dataset.path), file_type="miriad", run_check=False)
-        metafits = [file for file in dataset.members if "metafits" in file.name]
-        if not metafits or not any(map(holds_mwa_data, dataset.members)):
-            raise InputError("an MWA observation needs its metafits and its data in one folder")
-        files = [metafits[0], *(file for file in dataset.members if file not in metafits)]
-        return UVData.from_file(list(map(str, files)), file_type="mwa_corr_fits", run_check=False)
+        yield
+
+
+@offline()
+def _load(dataset: Dataset) -> UVData:
+    if dataset.format != MWA:
+        _require_whole_miriad(dataset.path)
+        return UVData.from_file(str(dataset.path), file_type="miriad", run_check=False)
+    metafits = [file for file in dataset.members if "metafits" in file.name]
+    if not metafits or not any(map(holds_mwa_data, dataset.members)):
+        raise InputError("an MWA observation needs its metafits and its data in one folder")
+    files = [metafits[0], *(file for file in dataset.members if file not in metafits)]
+    return UVData.from_file(
+        list(map(str, files)),
+        file_type="mwa_corr_fits",
+        run_check=False,
+        # A steady edge or spike does no harm, and one missing coarse channel spoils no other.
+        edge_width=0,
+        flag_dc_offset=False,
+        propagate_coarse_flags=False,
+    )
+
+
+def _require_whole_miriad(path: Path) -> None:
+    """MIRIAD's library ends the process when it meets the end of a file too soon."""
+    # The header lists items as a name of 15 bytes, a size, a type and a big-endian value.
+    pattern = rb"(vislen|ncorr)\0.{8,9}(?:\x10\0\0\0\x08....(.{8})|\x08\0\0\0\x02(.{4}))"
+    items = re.findall(pattern, (path / "header").read_bytes(), re.DOTALL)
+    counts = {name.decode(): int.from_bytes(long or short) for name, long, short in items}
+    variables = set((path / "vartable").read_bytes().split())
+    if "vislen" not in counts or not {b"coord", b"time", b"baseline"} <= variables:
+        raise InputError("truncated or damaged: its header or its vartable is incomplete")
+    require_size(path / "visdata", counts["vislen"] - 8)  # the last record is not padded
+    if (path / "flags").exists():
+        require_size(path / "flags", counts.get("ncorr", 0) // 31 * 4)

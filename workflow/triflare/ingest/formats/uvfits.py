@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from triflare.core.errors import InputError
 from triflare.core.visibilities import SECONDS_PER_DAY, SPEED_OF_LIGHT_M_S
-from triflare.ingest.formats.tiles import map_bytes
+from triflare.ingest.formats.tiles import map_bytes, require_size
 from triflare.ingest.frames import MJD_ZERO_JD, Field
 from triflare.ingest.reader import (
     AIPS_HANDS,
@@ -40,6 +40,7 @@ class UvfitsReader:
             with fits.open(path, memmap=False) as file:
                 self._read_layout(file[0].header, file.fileinfo(0)["datLoc"])
                 self.header = self._read_header(file)
+        self.close()
 
     def read_rows(self, start: int, stop: int, picks: NDArray[np.int64] | None = None) -> Rows:
         stored = self._map(start, stop)[:, : self._n_parameters]
@@ -50,8 +51,8 @@ class UvfitsReader:
             if name not in self._parameters:
                 return np.full(values.shape[1], absent)
             parts = self._parameters[name]
-            total = sum(zero for _, _, zero in parts) - origin
-            return sum((values[index] * scale for index, scale, _ in parts), total)
+            zero = sum(zero for _, _, zero in parts) - origin
+            return np.asarray(sum(values[index] * scale for index, scale, _ in parts) + zero)
 
         def integer(name: str, absent: int) -> NDArray[np.int64]:
             return np.rint(parameter(name, absent)).astype(np.int64)
@@ -98,12 +99,18 @@ class UvfitsReader:
         yield Samples(data, np.zeros(data.shape, bool), weights)
 
     def close(self) -> None:
-        """No file stays open between reads."""
+        self._mapped_rows = range(0)
+        self._mapped: NDArray = np.empty((0, 0))
 
     def _map(self, start: int, stop: int) -> NDArray:
         """(row, parameters and then samples) as they lie on disk."""
-        begin, end = (self._data_offset + row * self._row_bytes for row in (start, stop))
-        return map_bytes(self._path, begin, end).view(self._dtype).reshape(stop - start, -1)
+        if start not in self._mapped_rows or stop > self._mapped_rows.stop:
+            begin, end = (self._data_offset + row * self._row_bytes for row in (start, stop))
+            self._mapped_rows = range(start, stop)
+            self._mapped = (
+                map_bytes(self._path, begin, end).view(self._dtype).reshape(stop - start, -1)
+            )
+        return self._mapped[start - self._mapped_rows.start : stop - self._mapped_rows.start]
 
     def _read_layout(self, cards: fits.Header, data_offset: int) -> None:
         numbers = range(cards["NAXIS"], 1, -1)  # the slowest axis first, as NumPy has them
@@ -126,8 +133,7 @@ class UvfitsReader:
         self._dtype = np.dtype(_DTYPES[cards["BITPIX"]])
         self._data_offset = data_offset
         self._row_bytes = (self._n_parameters + math.prod(self._lengths)) * self._dtype.itemsize
-        if cards["GCOUNT"]:
-            self._map(cards["GCOUNT"] - 1, cards["GCOUNT"])  # refuses a truncated file
+        require_size(self._path, data_offset + cards["GCOUNT"] * self._row_bytes)
 
     def _read_header(self, file: fits.HDUList) -> Header:
         cards = file[0].header
@@ -200,6 +206,8 @@ class UvfitsReader:
         if not {"RA", "DEC"} <= set(self._axes):
             return {}
         ra, dec = (self._axis_card(cards, name, "CRVAL", 0) for name in ("RA", "DEC"))
+        if "SOURCE" in self._parameters and ra == dec == 0:  # left to a table that is missing
+            return {}
         return {1: _field(ra, dec, cards.get("EQUINOX", cards.get("EPOCH", 2000)), system)}
 
 

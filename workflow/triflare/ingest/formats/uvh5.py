@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -38,22 +39,11 @@ _ROW_ARRAYS = (
 
 class Uvh5Reader:
     def __init__(self, path: Path) -> None:
-        self._file = file = h5py.File(path, "r", locking=False, rdcc_nbytes=0)
-        if not all(name in file for name in ("Header/time_array", *_BULK)):
-            raise InputError("not visibilities: an HDF5 file, but not UVH5 with data")
-        items = _read_items(file["Header"])
-        self._row_arrays = {name: file["Header"].get(name) for name in _ROW_ARRAYS}
-        self.header = make_header(items, _catalogue(items), len(file["Header/time_array"]))
-        shape = (self.header.n_rows, *self.header.windows[0].shape)
-        for name in _BULK:
-            if file[name].shape not in (shape, (shape[0], 1, *shape[1:])):
-                raise ValueError(f"{name} has shape {file[name].shape}, and its header {shape}")
-        for dataset in (file[name] for name in _BULK):
-            if not all(map(h5py.h5z.filter_avail, dataset.filter_ids)):
-                raise InputError(
-                    f"compressed with an HDF5 filter that is not installed {dataset.filter_names}; "
-                    "set HDF5_PLUGIN_PATH, or write a copy with lzf or gzip"
-                )
+        with ExitStack() as resources:
+            self._file = resources.enter_context(h5py.File(path, "r", locking=False, rdcc_nbytes=0))
+            self.header = _read_header(self._file)
+            resources.pop_all()
+        self._row_arrays = {name: self._file["Header"].get(name) for name in _ROW_ARRAYS}
 
     def read_rows(self, start: int, stop: int, picks: NDArray[np.int64] | None = None) -> Rows:
         return make_rows(self._row_arrays.get, start, stop, picks)
@@ -98,7 +88,9 @@ def make_rows(find: Callable[[str], Any], start: int, stop: int, picks: NDArray 
         zeros if array is None else array[start:stop] for array in map(find, _ROW_ARRAYS)
     )
     time_s = (jd - MJD_ZERO_JD) * SECONDS_PER_DAY
-    rows = Rows(time_s, first, second, zeros, field, scan, zeros, zeros.astype(bool), uvw)
+    rows = Rows(
+        time_s, first, second, zeros, field, scan, zeros, zeros.astype(bool), np.asarray(uvw, float)
+    )
     return rows if picks is None else rows.select(picks)
 
 
@@ -113,6 +105,23 @@ def make_samples(data: NDArray, flags: NDArray, counts: NDArray) -> Samples:
             np.ascontiguousarray(flags, np.bool_),
             np.ascontiguousarray(counts, np.float32),
         )
+
+
+def _read_header(file: h5py.File) -> Header:
+    if not all(name in file for name in ("Header/time_array", *_BULK)):
+        raise InputError("not visibilities: an HDF5 file, but not UVH5 with data")
+    items = _read_items(file["Header"])
+    header = make_header(items, _catalogue(items), len(file["Header/time_array"]))
+    cell = header.windows[0].shape
+    for dataset in map(file.get, _BULK):
+        if dataset.shape not in ((header.n_rows, *cell), (header.n_rows, 1, *cell)):
+            raise ValueError(f"{dataset.name} and the header differ in shape")
+        if not all(map(h5py.h5z.filter_avail, dataset.filter_ids)):
+            raise InputError(
+                f"compressed with an HDF5 filter that is not installed {dataset.filter_ids}; "
+                "set HDF5_PLUGIN_PATH, or write a copy with lzf or gzip"
+            )
+    return header
 
 
 def _read_items(group: h5py.Group) -> dict[str, Any]:

@@ -8,97 +8,105 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from triflare.ingest.formats.tiles import PIECE_SAMPLES, LoadTiles, TiledArray, map_bytes
+from triflare.ingest.formats.tiles import PIECE_SAMPLES, Slab, TiledArray, map_bytes
 
 
 def open_chunks(dataset: h5py.Dataset, columns: Sequence[int]) -> TiledArray:
     """The dataset as tiles, skipping those with none of the polarisations `columns`."""
-    n_rows, *cell = _squeeze(dataset.shape)
-    rows_at_once = max(1, PIECE_SAMPLES // math.prod(cell))
-    tile = _squeeze(dataset.chunks) if dataset.chunks else (rows_at_once, *cell)
-    grid = [-(-length // size) for length, size in zip((n_rows, *cell), tile, strict=True)]
-    wanted = np.isin(np.arange(grid[2]), np.floor_divide(columns, tile[2]))
-    is_raw = (
-        dataset.id.get_create_plist().get_nfilters() == 0
-        and dataset.id.get_type() == h5py.h5t.py_create(dataset.dtype, logical=True)
-        and dataset.file.userblock_size == 0
-    )
-    path = Path(dataset.file.filename)
-    if is_raw and dataset.id.get_offset() is not None:
-        tile, load = (1, *cell), _map_rows(path, dataset.id.get_offset(), dataset.nbytes // n_rows)
-    elif not dataset.chunks or dataset.id.get_num_chunks() < math.prod(grid):
-        load = _decode(dataset, tile, grid, wanted, compare=False)
-    elif is_raw:
-        load = _map_chunks(path, dataset, tile, grid, wanted)
-    else:
-        load = _decode(dataset, tile, grid, wanted, compare=True)
-    return TiledArray(tuple(cell), tile, dataset.dtype, n_rows, load)
+    chunks = Chunks(dataset, columns)
+    load = chunks.map if chunks.is_raw else chunks.decode
+    return TiledArray(chunks.shape[1:], chunks.tile, dataset.dtype, chunks.shape[0], load)
+
+
+class Chunks:
+    """Where a dataset's tiles lie. One that is not chunked has tiles of whole rows."""
+
+    def __init__(self, dataset: h5py.Dataset, columns: Sequence[int]) -> None:
+        self._dataset, self._path = dataset, Path(dataset.file.filename)
+        self.shape = _squeeze(dataset.shape)
+        is_plain_file = dataset.file.userblock_size == 0
+        self._offset = dataset.id.get_offset() if is_plain_file else None
+        self.is_raw = not dataset.filter_ids and dataset.id.get_type() == h5py.h5t.py_create(
+            dataset.dtype, logical=True
+        )
+        height = 1 if self.is_raw and self._offset else PIECE_SAMPLES // math.prod(self.shape[1:])
+        self.tile = _squeeze(dataset.chunks or (max(1, height), *self.shape[1:]))
+        self._grid = tuple(-(-n // size) for n, size in zip(self.shape, self.tile, strict=True))
+        self._wanted = np.isin(np.arange(self._grid[2]), np.floor_divide(columns, self.tile[2]))
+        self._extents = self._list_extents() if dataset.chunks and is_plain_file else None
+        self.is_raw &= self._extents is not None or self._offset is not None
+        self._pool = np.empty((0, *self.tile), dataset.dtype)
+
+    def locate(self, first: int, last: int) -> NDArray[np.int64] | None:
+        """Each tile's start and stop in the file, along a fourth axis; None if not known."""
+        if self._extents is not None:
+            return self._extents[first:last]
+        if not self.is_raw:
+            return None
+        row_bytes = self._dataset.nbytes // self.shape[0]
+        return self._offset + row_bytes * (np.arange(first, last).reshape(-1, 1, 1, 1) + [0, 1])
+
+    def map(self, first: int, last: int) -> Slab:
+        """Tiles as they are stored."""
+        extents = self.locate(first, last)
+        assert extents is not None
+        start = int(extents.min())
+        offsets = np.where(self._wanted, extents[..., 0] - start, -1)
+        return map_bytes(self._path, start, int(extents.max())), offsets
+
+    def decode(self, first: int, last: int) -> Slab:
+        """Tiles through HDF5's filters. Those stored as the same bytes are decoded once.
+
+        Most chunks of flags and of sample counts are alike, and decoding costs more than the data.
+        """
+        offsets = np.full((last - first, *self._grid[1:]), -1)
+        indices = np.argwhere(np.broadcast_to(self._wanted, offsets.shape))
+        corners = (indices + [first, 0, 0]) * self.tile
+        sizes = np.minimum(self.tile, self.shape - corners)
+        if len(self._pool) < len(indices):
+            self._pool = np.empty((len(indices), *self.tile), self._pool.dtype)
+        places: dict[object, int] = {}
+        contents = self._list_contents(first, last)
+        keys = list(zip(map(tuple, sizes.tolist()), contents or range(len(sizes)), strict=True))
+        decoded = []
+        for number, key in enumerate(keys):
+            if key not in places:
+                places[key] = len(places)
+                decoded.append(self._read(corners[number], sizes[number], self._pool[places[key]]))
+        value = self._pool.reshape(-1)[:1]
+        if all(np.all(values == value) for values in decoded):
+            return value.view(np.uint8), None
+        offsets[tuple(indices.T)] = [places[key] * self._pool[0].nbytes for key in keys]
+        return self._pool.reshape(-1).view(np.uint8), offsets
+
+    def _read(self, corner: NDArray, size: NDArray, out: NDArray) -> NDArray:
+        rows, *cell = map(slice, corner, corner + size)
+        window_axis, inside = (0,) * (self._dataset.ndim - 3), tuple(map(slice, size))
+        self._dataset.read_direct(out, (rows, *window_axis, *cell), inside)
+        return out[inside]
+
+    def _list_contents(self, first: int, last: int) -> list[bytes] | None:
+        """The stored bytes of each wanted tile, if they are so few that tiles may be alike."""
+        extents = self.locate(first, last)
+        if extents is None or np.diff(extents).mean() > self._pool[0].nbytes / 8:
+            return None
+        stored = map_bytes(self._path, int(extents.min()), int(extents.max())).data
+        wanted = (extents[:, :, self._wanted] - extents.min()).reshape(-1, 2).tolist()
+        return [bytes(stored[start:stop]) for start, stop in wanted]
+
+    def _list_extents(self) -> NDArray[np.int64] | None:
+        """None if some chunks were never written."""
+        chunks: list[h5py.h5d.StoreInfo] = []
+        self._dataset.id.chunk_iter(chunks.append)
+        if len(chunks) != math.prod(self._grid):
+            return None
+        corners, _, starts, sizes = (np.array(column) for column in zip(*chunks, strict=True))
+        extents = np.empty((*self._grid, 2), np.int64)
+        indices = corners[:, [0, -2, -1]] // self.tile
+        extents[tuple(indices.T)] = np.stack([starts, starts + sizes], axis=1)
+        return extents
 
 
 def _squeeze(axes: tuple[int, ...]) -> tuple[int, ...]:
     """Without the window axis, of length one, that files before version 1.0 have."""
     return axes[0], *axes[-2:]
-
-
-def _map_rows(path: Path, offset: int, row_bytes: int) -> LoadTiles:
-    def load(first: int, last: int) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
-        raw = map_bytes(path, offset + first * row_bytes, offset + last * row_bytes)
-        return raw, np.arange(0, len(raw), row_bytes).reshape(-1, 1, 1)
-
-    return load
-
-
-def _map_chunks(
-    path: Path, dataset: h5py.Dataset, tile: tuple[int, ...], grid: list[int], wanted: NDArray
-) -> LoadTiles:
-    offsets = np.empty(grid, np.int64)
-
-    def note(chunk: h5py.h5d.StoreInfo) -> None:
-        corner = _squeeze(chunk.chunk_offset)
-        offsets[corner[0] // tile[0], corner[1] // tile[1], corner[2] // tile[2]] = (
-            chunk.byte_offset
-        )
-
-    dataset.id.chunk_iter(note)
-
-    def load(first: int, last: int) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
-        slab = offsets[first:last]
-        start, stop = int(slab.min()), int(slab.max()) + math.prod(tile) * dataset.dtype.itemsize
-        return map_bytes(path, start, stop), np.where(wanted, slab - start, -1)
-
-    return load
-
-
-def _decode(
-    dataset: h5py.Dataset, tile: tuple[int, ...], grid: list[int], wanted: NDArray, compare: bool
-) -> LoadTiles:
-    """Through HDF5's filters. With `compare`, chunks stored as the same bytes are decoded once.
-
-    Most chunks of flags and of sample counts are alike, and decoding them costs more than the data.
-    """
-    window_axis = (0,) * (dataset.ndim - 3)
-    pool = np.empty((0, *tile), dataset.dtype)
-
-    def load(first: int, last: int) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
-        nonlocal pool
-        offsets = np.full((last - first, *grid[1:]), -1)
-        if len(pool) < offsets.size:
-            pool = np.empty((offsets.size, *tile), dataset.dtype)
-        places: dict[object, int] = {}
-        for index in np.ndindex(offsets.shape):
-            if not wanted[index[2]]:
-                continue
-            corner = ((first + index[0]) * tile[0], index[1] * tile[1], index[2] * tile[2])
-            sizes = tuple(np.minimum(tile, np.subtract(_squeeze(dataset.shape), corner)).tolist())
-            key: object = index
-            if compare:
-                key = sizes, dataset.id.read_direct_chunk((corner[0], *window_axis, *corner[1:]))
-            if key not in places:
-                places[key] = len(places)
-                rows, *cell = (slice(at, at + n) for at, n in zip(corner, sizes, strict=True))
-                inside = tuple(map(slice, sizes))
-                dataset.read_direct(pool[places[key]], (rows, *window_axis, *cell), inside)
-            offsets[index] = places[key] * pool[0].nbytes
-        return pool.reshape(-1).view(np.uint8), offsets
-
-    return load
