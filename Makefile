@@ -37,6 +37,9 @@ test-cluster: $(INSTALLED)
 bench: $(INSTALLED)
 	set -e; for script in tests/benchmarks/bench_*.py; do echo "== $$script"; $(BIN)/python $$script; done
 
-# Rewrites the config schema and the settings page from the settings' dataclasses.
+# Rewrites the schemas and the settings page from the settings' dataclasses.
 schemas: $(INSTALLED)
-	$(BIN)/python -m triflare.config.reference workflow/schemas/config.schema.yaml docs/settings.md
+	$(BIN)/python -m triflare.config.reference
+
+docs/images/dag.svg: $(wildcard workflow/rules/*.smk) | $(INSTALLED)
+	$(BIN)/snakemake all --rulegraph | tred | dot -Tsvg -Granksep=0.25 -Nheight=0.35 -o $@

@@ -1,7 +1,6 @@
 # What the jobs need under `--sdm conda`. They import triflare itself from beside the workflow.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - pip

@@ -5,7 +5,7 @@ import yaml
 from jsonschema import Draft202012Validator
 
 from triflare.config.loading import load_config, read_config_file
-from triflare.config.reference import schema_text, settings_page
+from triflare.config.reference import generated_files
 from triflare.config.schema import to_plain
 from triflare.config.sections import Config
 from triflare.core.errors import InputError
@@ -21,14 +21,15 @@ def load_text(tmp_path, content):
 
 def test_generated_files_are_current():
     """If this fails, run `make schemas`."""
-    assert (ROOT / "workflow/schemas/config.schema.yaml").read_text("utf-8") == schema_text()
-    assert (ROOT / "docs/settings.md").read_text("utf-8") == settings_page()
+    for path, text in generated_files().items():
+        assert (ROOT / path).read_text("utf-8") == text, path
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "config").glob("*.yaml")), ids=lambda p: p.name)
 def test_shipped_configs_load_and_meet_the_published_schema(path):
     values = read_config_file(path)
-    Draft202012Validator(yaml.safe_load(schema_text())).validate(values)
+    schema = yaml.safe_load((ROOT / "workflow/schemas/config.schema.yaml").read_bytes())
+    Draft202012Validator(schema).validate(values)
     config = load_config(values)
     assert load_config(to_plain(config)) == config
 

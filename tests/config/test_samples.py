@@ -2,12 +2,10 @@ import re
 from pathlib import Path
 
 import pytest
-import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from triflare.config.samples import (
-    COLUMNS,
     Observation,
     group_observations,
     read_sample_sheet,
@@ -82,6 +80,5 @@ def test_any_names_survive_a_sheet_and_get_safe_distinct_slugs(tmp_path_factory,
     assert all(re.fullmatch(r"\w[\w.-]*", slug, re.ASCII) for slug in slugs)
 
 
-def test_the_published_schema_has_the_same_columns():
-    schema = Path(__file__).parents[2] / "workflow/schemas/observations.schema.yaml"
-    assert tuple(yaml.safe_load(schema.read_text())["properties"]) == COLUMNS
+def test_an_accent_is_one_name_however_it_is_encoded():
+    assert len(group_observations([("V\u00e9la", "/a.ms"), ("Ve\u0301la", "/b.ms")])) == 1

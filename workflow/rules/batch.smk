@@ -20,8 +20,10 @@ PICTURES = RESULTS / "candidate_pictures"
 SEARCH_SECTIONS = ("seed", "ingest", "detect", "classify", "localise", "report")
 if any(SIMULATED in observation.paths for observation in OBSERVATIONS):
     SEARCH_SECTIONS += ("simulate", "inject")
-MODELS = [Path(CONFIG.classify.model)] if CONFIG.classify.model else sorted(
-    (PACKAGE / "models").glob(f"{CONFIG.detect.method}*")
+MODELS = (
+    [Path(CONFIG.classify.model)]
+    if CONFIG.classify.model
+    else sorted((PACKAGE / "models").glob(f"{CONFIG.detect.method}*"))
 )
 
 
@@ -38,6 +40,10 @@ def planned(field):
 
 def parts_of(stage):
     return lambda wildcards: PLANS[wildcards.observation].parts(stage)
+
+
+def all_parts_of(stage):
+    return lambda wildcards: [part for plan in PLANS.values() for part in plan.parts(stage)]
 
 
 def raw_paths(wildcards):
@@ -59,5 +65,6 @@ def by_part_size(base, per_gb):
 
 
 def ingest_memory_mb(wildcards, attempt):
-    per_gb = 60 if PLANS[wildcards.observation].streams else 8000
-    return by_part_size(2000, per_gb)(wildcards, attempt)
+    plan = PLANS[wildcards.observation]
+    held_mb = 0 if plan.streams else 6000 * plan.size_gb
+    return retried(1000 + 250 * plan.threads + held_mb, attempt)

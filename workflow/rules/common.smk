@@ -10,7 +10,7 @@ WORKFLOW = Path(workflow.current_basedir.get_path_or_uri(secret_free=True)).abso
 if (WORKFLOW / "triflare").is_dir():  # a checkout and its jobs use the checkout's library
     sys.path.insert(0, str(WORKFLOW))
     search_path = [str(WORKFLOW), os.environ.get("PYTHONPATH")]
-    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, search_path))
+    os.environ.update(PYTHONPATH=os.pathsep.join(filter(None, search_path)))
 
 from triflare.config.loading import load_config
 from triflare.core.errors import InputError

@@ -8,6 +8,10 @@ if workflow.is_main_process and workflow.modifier.is_main_snakefile():
     clear_dead_locks()
 
 
+def has_summary(jobs):
+    return any(job.rule.name == "summarise" for job in jobs)
+
+
 def remove_summary():
     for path in SUMMARY.values():
         path.unlink(missing_ok=True)
@@ -19,13 +23,13 @@ def announce_refusals():
     lines = [line for plan in PLANS.values() if (line := plan.withdraw_if_refused())]
     for line in lines:
         print(line, file=sys.stderr)
-    if len(lines) == len(PLANS):
+    if len(lines) == len(PLANS) and has_summary(workflow.dag.jobs):
         remove_summary()  # an empty table would say that nothing was there
     return len(lines)
 
 
 onstart:
-    if any(job.rule.name == "summarise" for job in workflow.dag.needrun_jobs()):
+    if has_summary(workflow.dag.needrun_jobs()):
         remove_summary()  # should this run fail, the last one's results must not pass for its own
 
 

@@ -85,7 +85,7 @@ rule localise_candidates:
 
 rule summarise:
     input:
-        [plan.localised for plan in PLANS.values()],
+        [plan.product("localise") for plan in PLANS.values()],
     output:
         **SUMMARY,
         pictures=directory(PICTURES),
@@ -110,17 +110,17 @@ rule summarise:
 
 rule ingest:
     input:
-        [plan.parts("ingest") for plan in PLANS.values()],
+        all_parts_of("ingest"),
 
 
 rule detect:
     input:
-        [plan.parts("detect") for plan in PLANS.values()],
+        all_parts_of("detect"),
 
 
 rule classify:
     input:
-        [plan.classified for plan in PLANS.values()],
+        [plan.product("classify") for plan in PLANS.values()],
 
 
 rule localise:

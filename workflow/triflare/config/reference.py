@@ -1,14 +1,14 @@
-"""Write the config schema and the settings page: `make schemas`."""
+"""Write the schemas and the settings page: `make schemas`."""
 
 import json
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from triflare.config.schema import schema_of
+from triflare.config.samples import COLUMNS
+from triflare.config.schema import schema_of, to_plain
 from triflare.config.sections import Config
 
 LIMITS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
@@ -29,15 +29,26 @@ detect:
 """
 
 
-def schema_text() -> str:
-    schema = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    schema |= schema_of(Config, Config())
-    body = yaml.safe_dump(json.loads(json.dumps(schema)), sort_keys=False, width=100)
-    return f"# Written by `make schemas` from the settings.py of each stage.\n{body}"
+def generated_files() -> dict[str, str]:
+    """The text of each file, by its path in the repository."""
+    config = schema_of(Config, Config())
+    sheet_row = {
+        "description": "One row of the sample sheet.",
+        "type": "object",
+        "additionalProperties": False,
+        "required": ["path"],
+        "properties": {key: {"type": "string", "description": t} for key, t in COLUMNS.items()},
+    }
+    return {
+        "workflow/schemas/config.schema.yaml": _yaml(config),
+        "workflow/schemas/observations.schema.yaml": _yaml(sheet_row),
+        "docs/settings.md": "\n".join([INTRODUCTION, *_sections(config, ())]),
+    }
 
 
-def settings_page() -> str:
-    return "\n".join([INTRODUCTION, *_sections(schema_of(Config, Config()), ())])
+def _yaml(schema: dict[str, Any]) -> str:
+    schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **to_plain(schema)}
+    return "# Written by `make schemas`.\n" + yaml.safe_dump(schema, sort_keys=False, width=100)
 
 
 def _sections(section: dict[str, Any], path: tuple[str, ...]) -> Iterator[str]:
@@ -61,5 +72,5 @@ def _row(key: str, entry: dict[str, Any]) -> str:
 
 
 if __name__ == "__main__":
-    Path(sys.argv[1]).write_text(schema_text(), encoding="utf-8")
-    Path(sys.argv[2]).write_text(settings_page(), encoding="utf-8")
+    for path, text in generated_files().items():
+        Path(path).write_text(text, encoding="utf-8")

@@ -10,10 +10,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
+from unicodedata import normalize
 
 from triflare.core.errors import InputError
 
-COLUMNS = ("observation", "path", "notes")
+COLUMNS = {
+    "observation": "A name. Rows that share one are searched together. If empty, the file's name.",
+    "path": "A visibility file or folder, or <simulated> for the simulated observation.",
+    "notes": "Free text, which the workflow ignores.",
+}
 DELIMITERS = "\t,;"
 SIMULATED = Path("<simulated>")  # in place of a path: the observation that the workflow simulates
 
@@ -34,7 +39,7 @@ class Observation:
 
 def group_observations(entries: Iterable[tuple[str, str]]) -> list[Observation]:
     """Group (name, path) pairs by name. Without a name, a file is an observation of its own."""
-    unique = dict.fromkeys((name, _absolute(path)) for name, path in entries)
+    unique = dict.fromkeys((normalize("NFC", name), _absolute(path)) for name, path in entries)
     taken = {name for name, _ in unique}
     default_names = _distinct_names([path for name, path in unique if not name], taken)
     groups: dict[str, list[Path]] = {}
@@ -102,11 +107,10 @@ def _entry(place: str, columns: list[str], cells: list[str]) -> tuple[str, str]:
 
 
 def _absolute(text: str) -> Path:
-    path = Path(text)
+    """The path in full. A link keeps its own name."""
+    path = Path(os.path.expanduser(text))  # noqa: PTH111  (leaves an unknown user as it is)
     if path == SIMULATED:
         return path
-    if text.startswith("~"):
-        path = Path(os.path.expanduser(text))  # noqa: PTH111  (leaves an unknown user as it is)
     return path.parent.resolve() / path.name if path.name not in ("", "..") else path.resolve()
 
 

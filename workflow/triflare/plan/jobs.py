@@ -4,10 +4,11 @@ import math
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from triflare.config.samples import SIMULATED, Observation
-from triflare.ingest.fingerprint import fingerprint
+from triflare.ingest.fingerprint import Fingerprint, fingerprint
 from triflare.plan.refusals import find_refusal, refusal_line
 from triflare.plan.settings import JobSettings
 
@@ -16,31 +17,52 @@ GB_A_THREAD = 0.25  # in a batch, smaller inputs gain more from running side by 
 
 @dataclass(frozen=True)
 class Plan:
-    """The jobs of one observation."""
+    """The jobs of one observation. Its files are looked at only on demand, because every job on a
+    cluster reads the whole sample sheet again."""
 
     observation: Observation
     folder: Path  # of its products
-    fingerprints: tuple[str, ...]  # change when an input does
-    part_gb: float  # of input
-    streams: bool  # if not, ingest holds the whole input in memory
-    n_parts: int
-    threads: int
+    settings: JobSettings
+    alone: bool  # in its batch
+
+    @cached_property
+    def fingerprints(self) -> tuple[Fingerprint, ...]:
+        return tuple(fingerprint(path) for path in self.observation.paths if path != SIMULATED)
+
+    @property
+    def streams(self) -> bool:
+        """If not, ingest holds the whole input in memory."""
+        return all(file.streams for file in self.fingerprints)
+
+    @property
+    def size_gb(self) -> float:
+        return sum(file.size_bytes for file in self.fingerprints) / 1e9
+
+    @property
+    def n_parts(self) -> int:
+        most = self.settings.max_parts if self.streams else 1
+        return _count(self.size_gb / self.settings.part_gb, most)
+
+    @property
+    def part_gb(self) -> float:
+        return self.size_gb / self.n_parts
+
+    @property
+    def threads(self) -> int:
+        most = self.settings.max_threads
+        return most if self.alone else _count(self.part_gb / GB_A_THREAD, most)
 
     def parts(self, stage: str) -> list[Path]:
-        return [self.folder / f"{stage}.{part}of{self.n_parts}.h5" for part in range(self.n_parts)]
+        n_parts = self.n_parts
+        return [self.folder / f"{stage}.{part}of{n_parts}.h5" for part in range(n_parts)]
 
-    @property
-    def classified(self) -> Path:
-        return self.folder / "classify.h5"
-
-    @property
-    def localised(self) -> Path:
-        return self.folder / "localise.h5"
+    def product(self, stage: str) -> Path:
+        return self.folder / f"{stage}.h5"
 
     def withdraw_if_refused(self) -> str | None:
         """If the observation was refused, say why and delete its products: the next run retries."""
-        products = [*self.parts("ingest"), *self.parts("detect"), self.classified, self.localised]
-        if (reason := find_refusal(products)) is None:
+        whole = map(self.product, ("classify", "localise"))
+        if (reason := find_refusal([*self.parts("ingest"), *self.parts("detect"), *whole])) is None:
             return None
         shutil.rmtree(self.folder)
         return refusal_line(self.observation.paths, reason)
@@ -51,18 +73,7 @@ def plan_jobs(
 ) -> dict[str, Plan]:
     """The plan of each observation, by its slug."""
     alone = len(observations) == 1
-    return {each.slug: _plan(each, products / each.slug, settings, alone) for each in observations}
-
-
-def _plan(observation: Observation, folder: Path, settings: JobSettings, alone: bool) -> Plan:
-    files = [fingerprint(path) for path in observation.paths if path != SIMULATED]
-    size_gb = sum(file.size_bytes for file in files) / 1e9
-    streams = all(file.streams for file in files)
-    n_parts = _count(size_gb / settings.part_gb, settings.max_parts if streams else 1)
-    part_gb = size_gb / n_parts
-    threads = settings.max_threads if alone else _count(part_gb / GB_A_THREAD, settings.max_threads)
-    digests = tuple(file.digest for file in files)
-    return Plan(observation, folder, digests, part_gb, streams, n_parts, threads)
+    return {each.slug: Plan(each, products / each.slug, settings, alone) for each in observations}
 
 
 def _count(wanted: float, most: int) -> int:

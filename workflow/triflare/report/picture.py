@@ -8,8 +8,9 @@ import numpy as np
 from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import AsinhNorm
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from triflare.core.candidates import CLASSES, Candidate, Evidence
 from triflare.core.visibilities import Setup
@@ -24,13 +25,12 @@ PANELS = (  # title, x label and y label, row by row
     ("Antenna amplitudes", "antenna", "relative amplitude"),
     ("Class posteriors", "probability in each dropout pass", ""),
 )
+ENGINEERING = EngFormatter(sep="")
 STYLE = {
     "font.size": 9,
     "axes.titlesize": 10,
     "axes.titlelocation": "left",
     "axes.titley": 1.0,
-    "axes.formatter.useoffset": False,
-    "axes.formatter.limits": (-3, 6),
     "text.parse_math": False,  # names are text, with or without a $
 }
 
@@ -52,11 +52,12 @@ class CandidateFigure:
         self.axes = list(self.figure.subplots(2, 3).flat)
         for axes, (title, x_label, y_label) in zip(self.axes, PANELS, strict=True):
             axes.set(title=title, xlabel=x_label, ylabel=y_label)
-            axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-            axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+            for axis in (axes.xaxis, axes.yaxis):
+                whole = axis.get_label_text() == "antenna"
+                axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=whole))
+                axis.set_major_formatter(_tick_text)
             axes.xaxis.set_label_coords(0.5, -0.13)  # fixed, which spares measuring every tick
-            axes.yaxis.set_label_coords(-0.19 if "spectrum" in title else -0.14, 0.5)
-        self.axes[4].xaxis.set_major_locator(MaxNLocator(5, integer=True))  # antennas
+            axes.yaxis.set_label_coords(-0.2 if axes in self.axes[::3] else -0.16, 0.5)
         self.heading = self.figure.text(0.02, 0.955, "", size=13, weight="bold")
         self.summary = self.figure.text(0.02, 0.915, "", size=9.5)
 
@@ -82,12 +83,18 @@ class CandidateFigure:
         return png.getvalue()
 
 
+def _tick_text(value: float, _: int) -> str:
+    """Short at any scale: 0.5, 200, 5k, 2M."""
+    text = f"{round(value, 12):g}" if abs(value) < 1000 else ENGINEERING(value)
+    return text.replace("-", "−")
+
+
 def _summary(row: Row) -> str:
     cells, candidate = row.cells, row.candidate
     parts = [
         f"{cells['utc']} UTC",
         f"{candidate.significance:.1f}σ",
-        f"{cells['false_alarms']} false alarms",
+        f"false alarms {candidate.false_alarms:.2g}",
         f"width {cells['width_s']} s",
         f"{candidate.freq_lo_mhz:.6g}–{candidate.freq_hi_mhz:.6g} MHz",
     ]
@@ -128,13 +135,15 @@ def _dynamic_spectrum(axes: Axes, evidence: Evidence, setup: Setup) -> None:
     # Sub-bands are stacked without the gaps between spectral windows, and labelled by frequency.
     sigmas, edges = evidence.dynamic_spectrum, _time_edges(evidence)
     n_bands = len(sigmas)
-    top = np.nanmax(sigmas, initial=4)
-    axes.pcolormesh(edges, np.arange(n_bands + 1), sigmas, vmin=-2, vmax=top, cmap="magma")
+    top = float(np.nanmax(sigmas, initial=4))
+    scale = AsinhNorm(linear_width=10, vmin=-2, vmax=top)  # faint structure shows beside bright
+    axes.pcolormesh(edges, np.arange(n_bands + 1), sigmas, norm=scale, cmap="magma")
     bands = np.unique(np.linspace(0, n_bands - 1, 4).round().astype(int))
     freq_mhz = np.array([group.mean() for group in np.array_split(setup.freq_hz, n_bands)]) / 1e6
-    axes.set_yticks(bands + 0.5, [f"{freq:.6g}" for freq in freq_mhz[bands].round(2)])
+    decimals = int(np.clip(2 - np.log10(setup.bandwidth_hz.sum() / 1e6), 0, 3))
+    axes.set_yticks(bands + 0.5, [f"{freq:.{decimals}f}" for freq in freq_mhz[bands]])
     axes.set(xlim=edges[[0, -1]], ylim=(0, n_bands), facecolor="0.7")  # grey where missing
-    _note(axes, f"black −2σ, white {top:.0f}σ")
+    _note(axes, f"−2σ to {top:.0f}σ")
 
 
 def _closure_plane(axes: Axes, evidence: Evidence, colour: str) -> None:

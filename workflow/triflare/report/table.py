@@ -29,7 +29,7 @@ COLUMNS = (
     Column("id", "Rank in this table", "meta.id;meta.main", "", "int", "d"),
     Column("mjd", "Centre, UTC, at the top of the band", "time.epoch", "d", format=".9f"),
     Column("utc", "The same time in ISO 8601", "time.epoch", "", "char", "s"),
-    Column("width_s", "Width of the best time filter", "time.duration", "s"),
+    Column("width_s", "Duration", "time.duration", "s"),
     Column("freq_lo_mhz", "Bottom of the lit band", "em.freq;stat.min", "MHz", format=".4f"),
     Column("freq_hi_mhz", "Top of the lit band", "em.freq;stat.max", "MHz", format=".4f"),
     Column("dm", "Dispersion measure", "phys.dispMeasure", "pc.cm**-3", format=".5g"),

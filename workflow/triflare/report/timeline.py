@@ -35,7 +35,7 @@ def lay_out_timeline(result: SearchResult, rows: Sequence[Row]) -> Timeline:
     top = 1.25 * np.nanmax([*sigmas, *result.peak_significance, 1.0])
 
     def to_x(mjd: ArrayLike) -> NDArray[np.float64]:
-        return np.interp(mjd, setup.mjd[[0, -1]], [0, WIDTH]).round(1)
+        return np.interp(np.asarray(mjd), setup.mjd[[0, -1]], [0, WIDTH]).round(1)
 
     def to_y(sigma: ArrayLike) -> NDArray[np.float64]:
         scaled = np.arcsinh(np.clip(sigma, -1, None) / LINEAR_SIGMAS)

@@ -1,0 +1,65 @@
+"""The Slurm profile against a real Slurm."""
+
+import shutil
+from collections import defaultdict
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.cluster
+QUICK_POLLING = (
+    "--slurm-status-command=squeue",
+    "--slurm-init-seconds-before-status-checks=1",
+    "--seconds-between-status-checks=1",
+)
+# Kills the first `summarise`, as a node does when a job outgrows its memory.
+KILL_ONCE = """
+import os, sys
+if sys.orig_argv[-1].endswith(".report.py") and not os.path.exists("killed"):
+    open("killed", "w").close()
+    os.kill(os.getpid(), 9)
+"""
+
+
+@pytest.fixture
+def on_slurm(shell, tmp_path):
+    """Run a command beside a Slurm; the run, and the jobs that Slurm saw, by rule."""
+
+    def run(*words, **options):
+        script, state = Path(__file__).with_name("with_slurm.sh"), tmp_path / "slurm"
+        done = shell(script, state, *words, *QUICK_POLLING, **options)
+        jobs = defaultdict(list)
+        for line in (state / "jobs.txt").read_text().splitlines():
+            comment, *fields = line.split("|")
+            job = dict(zip(("state", "cpus", "memory", "time", "gpus"), fields, strict=True))
+            jobs[comment.removeprefix("rule_").partition("_wildcards")[0]].append(job)
+        return done, jobs
+
+    return run
+
+
+def test_a_split_batch_with_a_retry_gives_the_candidates_of_one_job(
+    on_slurm, observation, undisturbed, candidates, tmp_path
+):
+    path = shutil.copytree(observation, tmp_path / "night {1} é/pulses.ms")
+    (tmp_path / "split.yaml").write_text("jobs: {part_gb: 1e-9, max_parts: 2}")
+    (tmp_path / "sitecustomize.py").write_text(KILL_ONCE)
+    search = ("triflare", "search", path, "absent.ms", "--out", "a [b]", "--config", "split.yaml")
+    run, jobs = on_slurm(
+        *search, "--", "--profile", "slurm", cwd=tmp_path, status=3, PYTHONPATH=tmp_path
+    )
+    assert candidates(tmp_path / "a [b]") == candidates(undisturbed)
+    assert run.stderr.count("absent.ms: no such file") == 1
+    assert len(jobs["ingest_part"]) == len(jobs["detect_part"]) == 3
+    assert sum(map(len, jobs.values())) == 3 + 3 + 2 + 2  # classify and localise are one job
+    assert not any("gpu" in job["gpus"] for runs in jobs.values() for job in runs)
+    assert sorted((job["state"], job["memory"], job["time"]) for job in jobs["summarise"]) == [
+        ("COMPLETED", "4000M", "20:00"),
+        ("FAILED", "2000M", "10:00"),
+    ]
+
+
+def test_training_asks_for_a_gpu(on_slurm, checkout, shell):
+    shell("snakemake", "--cores", "2", "closure", cwd=checkout)
+    _, jobs = on_slurm("snakemake", "train", "--profile", "profiles/slurm", cwd=checkout)
+    assert {job["gpus"] for job in jobs["paper_hard_labels"]} == {"gres:gpu:1"}

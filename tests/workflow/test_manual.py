@@ -1,0 +1,72 @@
+"""The manual's commands run, and its links lead somewhere."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from triflare.config.samples import group_observations, read_sample_sheet
+from triflare.report.table import COLUMNS
+from triflare.simulate.writers.files import write_observation
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", ROOT / "config/README.md", *sorted(ROOT.glob("docs/*.md"))]
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+
+
+def commands(page):
+    lines = "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines()
+    return [line.partition(" #")[0].strip() for line in lines]
+
+
+@pytest.fixture(scope="module")
+def desk(checkout, observation, steps_of):
+    """A checkout with the files that the manual speaks of."""
+    shutil.copytree(observation, checkout / "obs.ms")
+    (checkout / "night").mkdir()
+    write_observation(checkout / "night/1.uvh5", steps_of(slice(48)))
+    write_observation(checkout / "night/2.uvh5", steps_of(slice(48, None)))
+    sheet = "observation\tpath\nnight\tnight/1.uvh5\nnight\tnight/2.uvh5\n"
+    (checkout / "night.tsv").write_text(sheet)
+    return checkout
+
+
+@each_page
+def test_commands_run(page, desk, shell):
+    """What takes minutes, or a cluster, or a download, is planned but not run."""
+    for command in commands(page):
+        program, _, rest = command.partition(" ")
+        if program == "make":
+            shell("bash", "-c", f"make --dry-run {rest}", cwd=ROOT)
+        elif program == "snakemake":
+            without_conda = re.sub(r"--sdm conda|--conda-\S+", "", rest)
+            shell("bash", "-c", f"snakemake --dry-run {without_conda}", cwd=desk)
+        elif program == "triflare":
+            shell("bash", "-c", command + " --dry-run" * ("--profile" in command), cwd=desk)
+    if code := "".join(blocks(page, "python")):
+        shell("python", "-c", code, cwd=desk)
+
+
+@each_page
+def test_links_lead_to_files(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_example_sheet_reads_as_described(tmp_path):
+    (tmp_path / "sheet.csv").write_text(*blocks(ROOT / "config/README.md", "csv"))
+    observations = group_observations(read_sample_sheet(tmp_path / "sheet.csv"))
+    assert [(each.name, len(each.paths)) for each in observations] == [
+        ("crab", 2),
+        ("drift.uvh5", 1),
+    ]
+
+
+def test_every_column_is_explained():
+    page = (ROOT / "docs/candidates.md").read_text("utf-8")
+    assert [column.name for column in COLUMNS if f"`{column.name}`" not in page] == []
