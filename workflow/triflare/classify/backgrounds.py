@@ -1,17 +1,19 @@
 """Random quiet observations, over the arrays and skies that the search should cope with."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.signal import lfilter
 
+from triflare.core.baselines import antenna_pairs
 from triflare.core.visibilities import SPEED_OF_LIGHT_M_S, Setup, Visibilities
 from triflare.inject.gains import apply_gains, draw_gains
 from triflare.inject.noise import add_noise, draw_antenna_levels, flag_at_random
 from triflare.simulate.arrays import Array, random_array
 from triflare.simulate.schedule import plan_observation
-from triflare.simulate.sky import draw_sources, observe_sky
+from triflare.simulate.sky import Source, draw_sources
 
-_MAX_SAMPLES = 2_500_000
+_MAX_SAMPLES = 1_500_000  # keeps a scene quick
 _CHANNELS = (1, 1, 2, 3, 4, 8, 8, 12, 16, 16, 16, 32, 32, 64, 128)
 
 
@@ -19,7 +21,6 @@ _CHANNELS = (1, 1, 2, 3, 4, 8, 8, 12, 16, 16, 16, 32, 32, 64, 128)
 class Background:
     visibilities: Visibilities
     noise: float  # the rms of one visibility's real part
-    simulated: bool  # if not, it may hold events of its own
 
 
 def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
@@ -40,7 +41,8 @@ def draw_array(rng: np.random.Generator, fewest: int = 4, most: int = 128) -> Ar
 
 def draw_setup(rng: np.random.Generator, array: Array) -> Setup:
     """Sub-bands as `ingest` makes them: from no smearing to some at the edge of the field."""
-    n_steps, n_polarisations = int(log_uniform(rng, 20, 200)), rng.choice([1, 2, 2])
+    n_steps = int(log_uniform(rng, 8, min(250, 4000 / len(array.antenna_names))))
+    n_polarisations = rng.choice([1, 2, 2])
     per_channel = n_steps * n_polarisations * len(array.antenna_names) ** 2 / 2
     n_channels = rng.choice([n for n in _CHANNELS if n <= max(_MAX_SAMPLES / per_channel, 8)])
     extent_m = np.ptp(array.antenna_xyz_m, axis=0).max()
@@ -58,10 +60,26 @@ def draw_setup(rng: np.random.Generator, array: Array) -> Setup:
     )
 
 
-def draw_sky(rng: np.random.Generator, setup: Setup, brightest: float) -> Visibilities:
-    """Up to eight steady sources in the primary beam, without noise."""
-    sources = draw_sources(rng, int(rng.integers(1, 9)), field_radius_deg(setup), brightest)
-    return observe_sky(setup, sources)
+def draw_steady_sources(rng: np.random.Generator, setup: Setup) -> tuple[Source, ...]:
+    """Up to eight in the primary beam, or one bright source at its centre."""
+    if rng.random() < 0.25:
+        return (Source(log_uniform(rng, 1, 100)),)
+    brightest = log_uniform(rng, 0.03, 10)
+    return draw_sources(rng, int(rng.integers(1, 9)), field_radius_deg(setup), brightest)
+
+
+def twinkle(
+    rng: np.random.Generator, sky: Visibilities, phase_rad: float, flux: float
+) -> Visibilities:
+    """Let each antenna's phase and the whole sky's flux vary by the given rms, from step to step
+    and in gusts, as the atmosphere and the ionosphere make them."""
+    n_steps, n_antennas = len(sky.setup.mjd), sky.setup.n_antennas
+    memory = rng.uniform(0, 0.9)
+    kicks = rng.normal(0, np.sqrt(1 - memory**2), (n_steps, n_antennas + 1))
+    wander = lfilter([1], [1, -memory], kicks * rng.lognormal(0, 0.4, (n_steps, 1)), axis=0)
+    gains = np.exp(1j * phase_rad * wander[:, 1:] + flux / 2 * wander[:, :1]).astype(np.complex64)
+    first, second = antenna_pairs(n_antennas)
+    return replace(sky, data=sky.data * (gains[:, first].conj() * gains[:, second]))
 
 
 def receive(rng: np.random.Generator, sky: Visibilities) -> Visibilities:

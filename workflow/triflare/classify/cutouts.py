@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from triflare.core.visibilities import Setup, VisibilitySource
 from triflare.detect.events import Event
 from triflare.detect.plan import Block, plan_blocks, plan_levels
-from triflare.detect.pyramid import walk_pyramid
+from triflare.detect.pyramid import FilteredNode, walk_pyramid
 from triflare.detect.settings import DetectSettings
 from triflare.filters.fit import unpack_strips
 
@@ -24,6 +24,7 @@ class Cutout:
 
     event: Event
     filtered: NDArray[np.complex64]  # (event band, polarisation, baseline)
+    steady: NDArray[np.complex64]  # as filtered: the mean over the trial's steps, over `noise`
     variance: NDArray[np.float32]  # as filtered
     gain: NDArray[np.float32]  # as filtered: one over the noise of a sample of weight 1
     noise: NDArray[np.float32]  # as filtered: that of a typical sample, in the data's unit; or 0
@@ -73,29 +74,38 @@ def cut_out(
     cutouts = []
     for event in events:
         shape = event.bands.sum(), n_polarisations, n_baselines
-        cutouts.append(Cutout(event, np.zeros(shape, "c8"), *np.zeros((3, *shape), "f4")))
+        cutouts.append(Cutout(event, *np.zeros((2, *shape), "c8"), *np.zeros((3, *shape), "f4")))
 
     for polarisation in range(n_polarisations):
         for filtered in walk_pyramid(source, block, polarisation, events[0].dm, levels, wanted):
-            node = filtered.node
             for cutout in cutouts:
-                event = cutout.event
-                if node.level > event.level or not event.bands[node.bands].any():
-                    continue
-                sweep = widths.index(event.width)
-                rows = slice(
-                    event.bands[: node.first_band].sum(), event.bands[: node.stop_band].sum()
-                )
-                where = rows, polarisation
-                if node.level:
-                    factors = filtered.factors[sweep].ravel()[:n_baselines]
-                    cutout.filtered[where] *= factors
-                    cutout.variance[where] *= factors
-                else:
-                    trial = block.edges[sweep] + block.sweeps[sweep].starts.index(event.start)
-                    planes = unpack_strips(filtered.strips, slice(trial, trial + 1), n_baselines)
-                    cutout.filtered[where], cutout.variance[where] = planes
-                    cutout.gain[where] = gain = filtered.gain.ravel()[:n_baselines]
-                    per_sigma = gain * np.sqrt(filtered.weight.max(axis=0))
-                    cutout.noise[where] = 1 / np.where(per_sigma > 0, per_sigma, np.inf)
+                event, node = cutout.event, filtered.node
+                if node.level <= event.level and event.bands[node.bands].any():
+                    _take(cutout, polarisation, filtered, block, widths.index(event.width))
     return cutouts
+
+
+def _take(
+    cutout: Cutout, polarisation: int, filtered: FilteredNode, block: Block, sweep: int
+) -> None:
+    """Copy in a sub-band, or apply a wider node's weights to the sub-bands under it."""
+    event, node, n_baselines = cutout.event, filtered.node, filtered.data.shape[1]
+    first_row = event.bands[: node.first_band].sum()
+    where = slice(first_row, first_row + event.bands[node.bands].sum()), polarisation
+    if node.level:
+        factors = filtered.factors[sweep].ravel()[:n_baselines]
+        cutout.filtered[where] *= factors
+        cutout.variance[where] *= factors
+        return
+    trial = block.edges[sweep] + block.sweeps[sweep].starts.index(event.start)
+    planes = unpack_strips(filtered.strips, slice(trial, trial + 1), n_baselines)
+    cutout.filtered[where], cutout.variance[where] = planes
+    cutout.gain[where] = gain = filtered.gain.ravel()[:n_baselines]
+
+    reach = replace(block.sweeps[sweep], starts=range(event.start, event.start + 1)).reach
+    steps = slice(*np.maximum(np.subtract((reach.start, reach.stop), filtered.first_step), 0))
+    data, weight = filtered.data[steps], filtered.weight[steps]
+    per_sigma = gain * np.sqrt(weight.max(axis=0, initial=0))
+    cutout.noise[where] = 1 / np.where(per_sigma > 0, per_sigma, np.inf)
+    mean = (data * weight).sum(axis=0) / np.where(per_sigma > 0, weight.sum(axis=0), 1)
+    cutout.steady[where] = mean * per_sigma

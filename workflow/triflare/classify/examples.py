@@ -22,9 +22,10 @@ from triflare.simulate.arrays import Array
 from triflare.train.model import Samples
 
 _FALSE_ALARMS = 1.0  # a loose cut, so that each scene also gives examples of noise
-# Noise is thinned to this share, which sets the prior: an event that passes the default cut and
+# Chance events are thinned to this share, which sets the prior: an event that passes the default cut and
 # looks like the sky is more likely a transient than noise.
 _NOISE_SHARE = 0.2
+_BEYOND_CHANCE = 0.01  # false alarms
 _OWN_SHARE = 0.5  # of the scenes, when the user gives an array or a background
 
 
@@ -51,11 +52,10 @@ def make_examples(
     def harvest(number: int) -> list[tuple[NDArray[np.float32], str, int]]:
         rng = np.random.default_rng([seed, number])
         basis = own if own and rng.random() < _OWN_SHARE else draw_array(rng)
-        if isinstance(basis, Background):
-            found = [row for row in _harvest(stage_scene(rng, basis)) if row[1] != "noise"]
-        else:
-            found = _harvest(simulate_scene(rng, basis))
-        return [(*row, number) for row in found if row[1] != "noise" or rng.random() < _NOISE_SHARE]
+        scene = (
+            stage_scene(rng, basis) if isinstance(basis, Background) else simulate_scene(rng, basis)
+        )
+        return [(*row, number) for row in _harvest(rng, scene)]
 
     with ThreadPoolExecutor(threads) as pool:
         results = tqdm(pool.map(harvest, scenes), "examples", len(scenes), disable=not progress)
@@ -71,17 +71,23 @@ def join_examples(parts: Sequence[Examples]) -> Examples:
     )
 
 
-def _harvest(scene: Scene) -> list[tuple[NDArray[np.float32], str]]:
+def _harvest(rng: np.random.Generator, scene: Scene) -> list[tuple[NDArray[np.float32], str]]:
     vis, settings = scene.visibilities, DetectSettings()
+    found = []
     events = find_events(vis.setup, score_trials(vis, settings), _FALSE_ALARMS).events
-    return [
-        (description.features, _find_cause(vis.setup, description.cutout.event, scene.events))
-        for description in describe_events(vis, events, settings)
-    ]
+    for description in describe_events(vis, events, settings):
+        event = description.cutout.event
+        kind = _find_cause(vis.setup, event, scene.events)
+        by_chance = not kind and event.false_alarms > _BEYOND_CHANCE
+        if by_chance and scene.stray_kind and rng.random() < _NOISE_SHARE:
+            found.append((description.features, "noise"))
+        elif not by_chance and (kind or scene.stray_kind):
+            found.append((description.features, kind or scene.stray_kind))
+    return found
 
 
 def _find_cause(setup: Setup, event: Event, injected: list[InjectedEvent]) -> str:
-    """The kind of the injected event that a detection lies on, or "noise"."""
+    """The kind of the injected event that a detection lies on; empty if there is none."""
     step_s = setup.step_s[event.start]
     mjd = setup.mjd[event.start] + (event.width - 1) / 2 * step_s / SECONDS_PER_DAY
     near = []
@@ -95,4 +101,4 @@ def _find_cause(setup: Setup, event: Event, injected: list[InjectedEvent]) -> st
             near.append((0.0, cause))
     # Of a transient and a burst at the same time, the burst is the narrow-band one.
     near.sort(key=lambda pair: (pair[0], ("narrow" in pair[1].kind) != event.narrowband))
-    return near[0][1].kind if near else "noise"
+    return near[0][1].kind if near else ""

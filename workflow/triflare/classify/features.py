@@ -28,6 +28,7 @@ def feature_vector(
             *_describe_spectrum(cutout, view),
             *_describe_closure(view),
             *_describe_antennas(cutout, view),
+            *_describe_steady_sky(cutout),
             *_describe_light_curve(curve),
         ]
     return np.nan_to_num(features).clip(-_LIMIT, _LIMIT).astype(np.float32)
@@ -103,6 +104,27 @@ def _antenna_noise(cutout: Cutout) -> NDArray[np.float64]:
     log_noise -= log_noise.sum(-1, keepdims=True) / np.maximum(known.sum(-1, keepdims=True), 1)
     sums, counts = (to_matrix(x.sum(axis=(0, 1))).sum(axis=1) for x in (log_noise * known, known))
     return np.exp(2 * sums / counts)
+
+
+def _describe_steady_sky(cutout: Cutout) -> list[float]:
+    """How far the event is the steady sky scaled: by one factor, or by one for each antenna."""
+    event, variance, steady = map(
+        cutout.sum_nodes, (cutout.filtered, cutout.variance, cutout.steady)
+    )
+    steady = steady / np.bincount(cutout.node_of_band)[:, None, None]
+    overlap = (event * steady.conj()).sum(axis=0, dtype=np.complex128)  # (polarisation, baseline)
+    response = (variance * np.abs(steady) ** 2).sum(axis=0, dtype=np.float64)
+    power = np.abs(event) ** 2 / np.where(variance > 0, variance, np.inf)
+    n_values = np.count_nonzero(variance)
+    excess = max(power.sum(dtype=np.float64) - n_values, np.sqrt(n_values))
+    by_one = overlap.real.sum() / np.sqrt(response.sum())
+    by_antenna = np.abs(to_matrix(overlap).sum(-1)) ** 2 / to_matrix(response).sum(-1)
+    return [
+        np.arcsinh(by_one),
+        by_one / np.sqrt(excess),
+        np.arcsinh(np.nansum(by_antenna - 1) / excess),
+        np.log(excess / response.sum() / cutout.event.width) / 2,  # the share that changed
+    ]
 
 
 def _describe_light_curve(curve: LightCurve) -> list[float]:

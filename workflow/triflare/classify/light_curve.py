@@ -13,7 +13,7 @@ from triflare.detect.scores import add_scores
 
 _MIN_MARGIN_STEPS = 12
 _MARGIN_WIDTHS = 3
-_DARK_BAND_SIGMAS = 5.0  # how surely a band edge must be unlit to be left out of the range
+_CLEAR_SIGMAS = 5.0  # a difference that noise does not make
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ def find_lit_bands(spectrum: NDArray[np.float64]) -> slice:
     height = spectrum[lit].mean()
 
     def is_dark(part: NDArray[np.float64]) -> bool:
-        return (height / 4 - part).sum() > _DARK_BAND_SIGMAS * np.sqrt(len(part))
+        return (height / 4 - part).sum() > _CLEAR_SIGMAS * np.sqrt(len(part))
 
     return slice(
         lit.start if is_dark(spectrum[: lit.start]) else 0,
@@ -78,14 +78,18 @@ def find_lit_bands(spectrum: NDArray[np.float64]) -> slice:
 
 
 def find_half_maximum(values: NDArray, seed: slice) -> slice:
-    """The stretch about `seed`'s highest value that is above half its own mean, on balance."""
+    """The stretch of values, in sigmas, about `seed`'s highest that is above half the height.
+
+    Noise may dip below that inside the stretch, but a clear gap ends it.
+    """
     seeded = np.nan_to_num(values[seed], nan=-np.inf)
     if not seeded.max() > 0:
         return seed
     anchor, stretch = seed.start + int(seeded.argmax()), seed
     for _ in range(3):
-        half = max(np.nanmean(values[stretch]), 0) / 2
-        surplus = np.concatenate([[0], np.nancumsum(values - half)])
+        half = max(np.nanmean(values[stretch]), values[anchor] - _CLEAR_SIGMAS, 0) / 2
+        gains = np.where(values < half - _CLEAR_SIGMAS, -len(values) * 1e3 * half, values - half)
+        surplus = np.concatenate([[0], np.nancumsum(gains, dtype=np.float64)])
         first = anchor - int(surplus[anchor::-1].argmin())
         stretch = slice(first, anchor + 1 + int(surplus[anchor + 1 :].argmax()))
     return stretch

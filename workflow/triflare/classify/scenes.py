@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 from triflare.classify.backgrounds import (
     Background,
     draw_setup,
-    draw_sky,
+    draw_steady_sources,
     field_radius_deg,
     log_uniform,
     receive,
+    twinkle,
 )
 from triflare.core.visibilities import SECONDS_PER_DAY, Setup, Visibilities
 from triflare.inject.emitters import Emitter
@@ -22,6 +23,7 @@ from triflare.inject.transients import Transient
 from triflare.simulate.arrays import Array
 from triflare.simulate.geometry import draw_offset
 from triflare.simulate.schedule import mjd_at
+from triflare.simulate.sky import observe_sky
 
 _STEPS_PER_EVENT = 20
 _LEVEL_STEP = "level_step"
@@ -33,6 +35,7 @@ _MIN_TRANSIENT_SHARE = 0.3  # of the band; narrower emission counts as interfere
 class Scene:
     visibilities: Visibilities
     events: list[Event]
+    stray_kind: str  # of any other event that is found in it; empty if that is not known
 
 
 def threshold_flux(setup: Setup, width_steps: float, band_share: float = 1.0) -> float:
@@ -44,19 +47,30 @@ def threshold_flux(setup: Setup, width_steps: float, band_share: float = 1.0) ->
 
 def simulate_scene(rng: np.random.Generator, array: Array) -> Scene:
     setup = draw_setup(rng, array)
-    events = draw_events(rng, setup, 1.0)
-    sky = draw_sky(rng, setup, log_uniform(rng, 0.03, 10))
+    sources = draw_steady_sources(rng, setup)
+    sky = observe_sky(setup, sources)
+    if sources[0].offset == (0, 0) and rng.random() < 0.2:  # a pulsar: each peak is a transient
+        pulsar = twinkle(rng, sky, 0, log_uniform(rng, 0.06, 0.5))
+        return Scene(receive(rng, pulsar), [], "transient")
+    if rng.random() < 0.4:
+        sky = twinkle(rng, sky, log_uniform(rng, 0.01, 0.5), log_uniform(rng, 0.002, 0.03))
+    events = [
+        replace(event, offset=sources[0].offset)  # a steady source flares
+        if isinstance(event, Transient) and rng.random() < 0.1
+        else event
+        for event in _draw_events(rng, setup, 1.0)
+    ]
     received = receive(rng, add_events(sky, (e for e in events if isinstance(e, Emission))))
-    return Scene(add_events(received, (e for e in events if isinstance(e, Fault))), events)
+    return Scene(add_events(received, (e for e in events if isinstance(e, Fault))), events, "noise")
 
 
 def stage_scene(rng: np.random.Generator, background: Background) -> Scene:
     """Put events into a real observation."""
-    events = draw_events(rng, background.visibilities.setup, background.noise)
-    return Scene(add_events(background.visibilities, events), events)
+    events = _draw_events(rng, background.visibilities.setup, background.noise)
+    return Scene(add_events(background.visibilities, events), events, "")
 
 
-def draw_events(rng: np.random.Generator, setup: Setup, noise: float) -> list[Event]:
+def _draw_events(rng: np.random.Generator, setup: Setup, noise: float) -> list[Event]:
     """Events that keep clear of each other, but for narrow-band bursts during some transients."""
     events: list[Event] = []
     for scan in setup.scans:
@@ -111,7 +125,7 @@ def _draw_event(
 
 
 def _draw_level_step(rng: np.random.Generator, setup: Setup, mjd: float) -> Fault:
-    """All amplitudes low before or after a moment, as while antennas slew or an attenuator moves."""
+    """All amplitudes low before or after a moment, as when antennas slew."""
     length_s = (np.ptp(setup.mjd) + 1) * SECONDS_PER_DAY
     factors: NDArray[np.complex128] = np.full(setup.shape[3], rng.uniform(0.1, 0.95), complex)
     centre = mjd + rng.choice([-0.5, 0.5]) * length_s / SECONDS_PER_DAY

@@ -26,7 +26,7 @@ _BRIGHT_SCORE = 8.0  # past this the eigenvalue's fit understates
 @kernel
 def triangle_score(normalised_sum: float, n_antennas: float) -> float:
     """The score g of a unit-variance triangle sum, which in noise is linear * g + cubic * g^3."""
-    cubic = 1 / (0.3 * n_antennas**2 + 0.6 * n_antennas + 4)
+    cubic = 1 / (0.3 * n_antennas**2 + 0.6 * n_antennas + 5)
     linear = math.sqrt(1 - 6 * cubic**2) - 3 * cubic
     knee = math.sqrt(linear / (3 * cubic))
     return 2 * knee * math.sinh(math.asinh(1.5 * normalised_sum / (linear * knee)) / 3)

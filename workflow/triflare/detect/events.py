@@ -15,7 +15,7 @@ from triflare.detect.streams import MIN_NODES_FOR_OUTLIERS, Streams
 
 # Trials overlap in time, width and level, and each one's noise and floor are measured on data that
 # include it. On simulated noise they pass a threshold as often as this share of independent ones.
-_INDEPENDENT_SHARE = 0.55
+_INDEPENDENT_SHARE = 0.6
 _NARROWBAND_SHARE = 0.05  # of the false alarms allowed; the rest go to the whole band
 _LOWEST_THRESHOLD = 1.0
 
@@ -47,23 +47,22 @@ class Detections:
 def find_events(setup: Setup, scores: Scores, max_false_alarms: float) -> Detections:
     """List the events that chance would match at most `max_false_alarms` times."""
     streams = Streams(setup, scores)
-    all_levels = range(len(streams.levels))
-    # No cut can be lower than that of the finest level alone, so this keeps all that may pass.
-    lowest = _threshold(max_false_alarms, _count_known(streams.broadband(0, 0)))
     best = np.full(len(scores.start), np.nan, np.float32)
-
     n_broad, broad = 0, []
-    for dm_index, level in np.ndindex(len(streams.dms), len(all_levels)):
-        significance = streams.broadband(level, dm_index)
+    for dm_index in range(len(streams.dms)):
+        significance, side_lobes = streams.broadband(dm_index)
         n_broad += _count_known(significance)
-        broad.append(_collect_hits(streams, significance[None], lowest, level, dm_index))
-        best = np.fmax(best, significance)
+        lowest = _threshold(max_false_alarms, n_broad)  # further trials can only raise it
+        level, trial = np.nonzero((significance >= lowest) & ~side_lobes)
+        broad.append(_make_hits(streams, significance[level, trial], trial, level, 0, dm_index))
+        best = np.fmax(best, np.fmax.reduce(significance, axis=0))
     n_narrow, narrow = 0, [np.empty(0, HIT)]
-    for level in all_levels:
-        if len(streams.levels[level]) >= MIN_NODES_FOR_OUTLIERS:
-            significance = streams.narrowband(level)
+    for index, nodes in enumerate(streams.levels):
+        if len(nodes) >= MIN_NODES_FOR_OUTLIERS:
+            significance, side_lobes = streams.narrowband(index)
             n_narrow += _count_known(significance)
-            narrow.append(_collect_hits(streams, significance, lowest, level, 0))
+            node, trial = np.nonzero((significance >= lowest) & ~side_lobes)
+            narrow.append(_make_hits(streams, significance[node, trial], trial, index, node, 0))
             best = np.fmax(best, np.fmax.reduce(significance, axis=0))
 
     threshold = _threshold(max_false_alarms * (1 - _NARROWBAND_SHARE), n_broad)
@@ -78,14 +77,13 @@ def find_events(setup: Setup, scores: Scores, max_false_alarms: float) -> Detect
         n_live_bands = _count_known(_scores_at(streams, hit, 0))
         return Event(*place, bands, narrowband, n_live_bands, significance, chance)
 
-    with_dips = scores.settings.method == "matched"
     events = [
         describe(hit, _clean_bands(streams, hit), False)
-        for hit in pick_leading_hits(np.concatenate(broad), threshold, with_dips)
+        for hit in pick_leading_hits(np.concatenate(broad), threshold)
     ]
     events += [
         describe(hit, _lit_bands(streams, hit), True)
-        for hit in pick_leading_hits(np.concatenate(narrow), narrow_threshold, with_dips)
+        for hit in pick_leading_hits(np.concatenate(narrow), narrow_threshold)
     ]
     events = [event for event in events if not _is_part_of_another(setup, event, events)]
     peak = np.full(len(setup.mjd), np.nan, np.float32)
@@ -107,19 +105,22 @@ def _count_known(values: NDArray[np.float32]) -> int:
     return int(np.count_nonzero(~np.isnan(values)))
 
 
-def _collect_hits(
-    streams: Streams, significance: NDArray[np.float32], lowest: float, level: int, dm_index: int
+def _make_hits(
+    streams: Streams,
+    significance: NDArray[np.float32],
+    trial: NDArray[np.intp],
+    level: NDArray[np.intp] | int,
+    node: NDArray[np.intp] | int,
+    dm_index: int,
 ) -> NDArray[np.void]:
-    """The peaks and dips of (node, trial); a single row stands for the whole band."""
+    """Hits over the whole band all take node 0, so that they meet in frequency."""
     setup, scores = streams.setup, streams.scores
-    row, trial = np.nonzero(np.abs(significance) >= lowest)
     hits = np.empty(len(trial), HIT)
-    hits["significance"], hits["trial"] = significance[row, trial], trial
-    hits["start"], hits["width"] = scores.start[trial], scores.width[trial]
-    hits["flank"] = scores.flank_steps[trial]
+    hits["significance"], hits["trial"], hits["start"] = significance, trial, scores.start[trial]
+    hits["width"], hits["flank"] = scores.width[trial], scores.flank_steps[trial]
     hits["scan"], hits["level"], hits["dm_index"] = setup.scan[hits["start"]], level, dm_index
     hits["sweep"] = delay_steps(setup, streams.dms[dm_index], hits["start"])[0]
-    hits["first_band"], hits["stop_band"] = row * 2**level, (row + 1) * 2**level
+    hits["first_band"], hits["stop_band"] = node * 2**level, (node + 1) * 2**level
     return hits
 
 

@@ -11,6 +11,7 @@ from triflare.core.simd import kernel
 
 _HALF_WINDOW = 16  # trials that overlap by at most half
 _MIN_TRIALS = 3
+_ENOUGH_TRIALS = 11  # that a pulse does not set its own floor
 _MEDIAN_VARIANCE = 1.57  # of n standard normal values, times n
 _QUARTILE_RANGE = 1.349  # of standard normal values
 _MIN_TRIALS_FOR_SCATTER = 8
@@ -24,15 +25,20 @@ _FLOOR_ERROR = 0.4
 
 @kernel
 def _remove_floor(
-    scores: NDArray[np.float32], pulse_bins: int, flank_bins: int
+    scores: NDArray[np.float32], time_filter: NDArray[np.int64]
 ) -> NDArray[np.float32]:
-    """Standardise one filter's (trial,) scores by their running median. A dip stays negative.
+    """Standardise one filter's (trial,) scores by their running median.
 
-    Trials near the ends may lack a flank, which lowers their floor, so they do not set it.
+    Trials near the ends lack part of a flank, which lowers their floor, so as few of them as
+    possible set it.
     """
     result = np.empty_like(scores)
+    _, pulse_bins, flank_bins, _ = time_filter
     skip = max(1, pulse_bins // 2)
-    margin = max(0, min(flank_bins, (len(scores) - 1 - (_MIN_TRIALS - 1) * skip) // 2))
+    # In a short scan the narrowest filter risks a low floor, for nothing else finds a pulse there.
+    least_margin = 2 if pulse_bins == 1 else (3 * flank_bins + 3) // 4
+    margin = max((len(scores) - _ENOUGH_TRIALS * skip) // 2, least_margin)
+    margin = max(0, min(margin, flank_bins, (len(scores) - 1 - (_MIN_TRIALS - 1) * skip) // 2))
     inner = scores[margin : len(scores) - margin : skip]
     length = min(2 * _HALF_WINDOW + 1, len(inner))
     ordered = np.empty(length, np.float32)
@@ -45,6 +51,7 @@ def _remove_floor(
             stop += 1
         floor, scatter = _measure_floor(ordered[:count])
         score = scores[trial]
+        # Only a score below 0 is a dip; at the ends of a scan it is normal to be below the floor.
         result[trial] = (score - min(floor, score) if score > 0 else score) / scatter
     return result
 
@@ -100,6 +107,5 @@ def remove_floors(
     for row in range(len(scores)):
         for run in range(len(edges) - 1):
             trials = slice(edges[run], edges[run + 1])
-            _, pulse_bins, flank_bins, _ = filters[run]
-            result[row, trials] = _remove_floor(scores[row, trials], pulse_bins, flank_bins)
+            result[row, trials] = _remove_floor(scores[row, trials], filters[run])
     return result

@@ -3,40 +3,37 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from triflare.detect.side_lobes import PEAK_SIDE_LOBE
+
 _IN_TIME = "trial", "scan", "start", "width", "flank"
 _IN_BAND = "level", "dm_index", "first_band", "stop_band"
-_WHOLE_NUMBERS = _IN_TIME + _IN_BAND
-# A trial past the threshold, up or down. Its sweep is the dispersion delay of the lowest band.
-HIT = np.dtype([("significance", float), ("sweep", float), *((n, int) for n in _WHOLE_NUMBERS)])
-
-# A trial with a pulse on its flank can reach this share of the pulse's significance. A dip, such
-# as a dropout, at the edge of a scan can raise a peak nearly as strong as itself.
-_PEAK_SIDE_LOBE = 0.4
-_DIP_SIDE_LOBE = 0.9
+# A trial past the threshold. Its sweep is the dispersion delay of the lowest band, in steps.
+HIT = np.dtype(
+    [("significance", float), ("sweep", float), *((name, int) for name in _IN_TIME + _IN_BAND)]
+)
 
 
-def pick_leading_hits(hits: NDArray[np.void], threshold: float, with_dips: bool) -> list[np.void]:
-    """Take the strongest hit, drop those that it explains, and repeat. Dips lead no event."""
-    strength = np.abs(hits["significance"]) if with_dips else hits["significance"]
-    hits = hits[np.argsort(-strength, kind="stable")[: np.count_nonzero(strength >= threshold)]]
+def pick_leading_hits(hits: NDArray[np.void], threshold: float) -> list[np.void]:
+    """Take the strongest hit, drop those that it explains, and repeat."""
+    hits = hits[hits["significance"] >= threshold]
+    hits = hits[np.argsort(-hits["significance"], kind="stable")]
     leaders = []
     for scan in np.unique(hits["scan"]):
         remaining = hits[hits["scan"] == scan]
         while len(remaining):
-            if remaining[0]["significance"] > 0:
-                leaders.append(remaining[0])
+            leaders.append(remaining[0])
             remaining = remaining[1:][~_explained(remaining[0], remaining[1:])]
     return leaders
 
 
 def _explained(leader: np.void, hits: NDArray[np.void]) -> NDArray[np.bool_]:
+    """Which hits touch the leader's track, or are faint and have it on a flank."""
     skew = hits["sweep"] - leader["sweep"]
     first = hits["start"] + np.minimum(skew, 0)
     last = hits["start"] + hits["width"] + np.maximum(skew, 0)
-    share = hits["significance"] / leader["significance"]
 
-    # The leader spreads over its like: hits of its own sign, width and dispersion that touch it.
-    alike = (share > 0) & (hits["width"] == leader["width"]) & (skew == 0)
+    # The leader first spreads over its like: hits of its width and dispersion that touch it.
+    alike = (hits["width"] == leader["width"]) & (skew == 0)
     span = leader["start"], leader["start"] + leader["width"], *leader[["first_band", "stop_band"]]
     while True:
         gap = np.maximum(first - span[1], span[0] - last)
@@ -53,6 +50,5 @@ def _explained(leader: np.void, hits: NDArray[np.void]) -> NDArray[np.bool_]:
         span = grown
 
     on_flank = gap < hits["flank"] + leader["width"] / 2
-    if leader["significance"] > 0:
-        return in_band & ((gap <= 0) | on_flank & (share < _PEAK_SIDE_LOBE))
-    return in_band & on_flank & (share > -_DIP_SIDE_LOBE)
+    faint = hits["significance"] < PEAK_SIDE_LOBE * leader["significance"]
+    return in_band & ((gap <= 0) | on_flank & faint)

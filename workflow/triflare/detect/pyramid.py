@@ -17,8 +17,11 @@ class FilteredNode:
     node: Node
     strips: Strips  # reused after this node; trials zeroed here stay out of the wider nodes
     factors: NDArray[np.float32]  # (sweep, strip, LANES) by which its baselines were turned down
-    weight: NDArray[np.float32]  # (step, baseline) of its last sub-band, as read
-    gain: NDArray[np.float32]  # (strip, LANES) of its last sub-band; see measure_noise_gain
+    # Of its last sub-band:
+    data: NDArray[np.complex64]  # (step, baseline) as read
+    weight: NDArray[np.float32]  # as data
+    first_step: int  # of data, at the top of the band
+    gain: NDArray[np.float32]  # (strip, LANES); see measure_noise_gain
 
 
 def walk_pyramid(
@@ -49,7 +52,7 @@ def walk_pyramid(
         for level, nodes in enumerate(levels):
             index = band >> level
             factors = turn_down_excess(stack[top], edges, filters)
-            yield FilteredNode(nodes[index], stack[top], factors, weight, gain)
+            yield FilteredNode(nodes[index], stack[top], factors, data, weight, start - shift, gain)
             if level == len(levels) - 1:
                 break
             if index % 2:

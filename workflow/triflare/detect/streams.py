@@ -11,6 +11,7 @@ from triflare.core.visibilities import Setup
 from triflare.detect.floor import remove_floors
 from triflare.detect.plan import COARSE_LEVEL_NODES, plan_dms, plan_levels, tries_dm
 from triflare.detect.scores import BRIGHT_NODE_SCORE, Scores, add_scores
+from triflare.detect.side_lobes import find_side_lobes
 
 MIN_NODES_FOR_OUTLIERS = 4
 _OUTLIER_RATIO = 5.0  # a broadband spectrum may rise this far above its median
@@ -28,18 +29,27 @@ class Streams:
         self.dms = plan_dms(setup, scores.settings)
         changes = (np.diff(scores.width) != 0) | (np.diff(setup.scan[scores.start]) != 0)
         self._edges = np.concatenate([[0], np.flatnonzero(changes) + 1, [len(scores.start)]])
-        self._filters = scores.filters[self._edges[:-1]]
+        self._runs = self._edges, scores.filters[self._edges[:-1]]
         self._rows = np.cumsum([0, *map(len, self.levels)])
 
-    def broadband(self, level: int, dm_index: int) -> NDArray[np.float32]:
-        """(trial,) significance over the whole band, without its outlying nodes."""
-        return self._sum_band(level, dm_index) / self._spreads[level]
+    def broadband(self, dm_index: int) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
+        """(level, trial) significance over the whole band, and which trials are side lobes."""
+        sums = self._sum_bands(dm_index)
+        significance = remove_floors(sums, *self._runs) / self._spreads[:, None]
+        return significance, np.broadcast_to(find_side_lobes(sums, *self._runs), sums.shape)
 
-    def narrowband(self, level: int) -> NDArray[np.float32]:
-        """(node, trial) significance of the nodes that stand out of the band; 0 for the rest."""
+    def narrowband(self, level: int) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
+        """(node, trial) significance of the nodes that stand out of the band, 0 for the others;
+        and which are side lobes."""
         scores = self.node_scores(level, 0)
-        significance = remove_floors(scores, self._edges, self._filters)
-        return np.where(self.outliers(scores) | np.isnan(scores), significance, 0)
+        outliers = self.outliers(scores)
+        significance = np.where(np.isnan(scores), np.nan, np.float32(0))
+        side_lobes = np.zeros(scores.shape, bool)
+        for node in np.flatnonzero(outliers.any(axis=1)):
+            above_floor = remove_floors(scores[node, None], *self._runs)[0]
+            significance[node, outliers[node]] = above_floor[outliers[node]]
+            side_lobes[node] = find_side_lobes(scores[node, None], *self._runs)
+        return significance, side_lobes
 
     def outliers(self, node_scores: NDArray[np.float32]) -> NDArray[np.bool_]:
         if self.scores.settings.method == "paper":
@@ -68,25 +78,29 @@ class Streams:
         shifted = np.take_along_axis(self.scores.undispersed[rows], later * inside, axis=1)
         return np.where(inside & tried, shifted, np.nan)
 
-    def _sum_band(self, level: int, dm_index: int) -> NDArray[np.float32]:
-        scores = self.node_scores(level, dm_index)
-        total = add_scores(np.where(self.outliers(scores), np.nan, scores))
-        if dm_index and level and len(self.levels[level]) <= COARSE_LEVEL_NODES:
-            # Dedispersed sums take in every sub-band, however bright with interference.
-            total[self.outliers(self.node_scores(0, dm_index)).any(axis=0)] = np.nan
-        return remove_floors(total[None], self._edges, self._filters)[0]
+    def _sum_bands(self, dm_index: int) -> NDArray[np.float32]:
+        """(level, trial) the nodes' scores added up, without the outliers."""
+        sums = np.empty((len(self.levels), len(self.scores.start)), np.float32)
+        for level, nodes in enumerate(self.levels):
+            scores = self.node_scores(level, dm_index)
+            outliers = self.outliers(scores)
+            sums[level] = add_scores(np.where(outliers, np.nan, scores))
+            if level == 0:
+                interfered = outliers.any(axis=0)
+            elif dm_index and len(nodes) <= COARSE_LEVEL_NODES:
+                sums[level, interfered] = np.nan  # these took in every sub-band, however bright
+        return sums
 
     @cached_property
-    def _spreads(self) -> list[float]:
-        """Each level's measured scatter where it is clearly above 1, as when channels are
+    def _spreads(self) -> NDArray[np.float32]:
+        """(level,) the measured scatter where it is clearly above 1, as when channels are
         smoothed and so share their noise."""
-        spreads = []
-        for level in range(len(self.levels)):
-            values = self._sum_band(level, 0)
+        spreads = np.ones(len(self.levels), np.float32)
+        for level, values in enumerate(remove_floors(self._sum_bands(0), *self._runs)):
             values = np.append(values[~np.isnan(values)], 0)
-            spread = float(np.quantile(values, _ONE_SIGMA_QUANTILE))
-            clear = spread > 1 + 3 * _QUANTILE_ERROR / np.sqrt(len(values))
-            spreads.append(min(spread, _MAX_SPREAD) if clear else 1.0)
+            spread = np.quantile(values, _ONE_SIGMA_QUANTILE)
+            if spread > 1 + 3 * _QUANTILE_ERROR / np.sqrt(len(values)):
+                spreads[level] = min(spread, _MAX_SPREAD)
         return spreads
 
 
