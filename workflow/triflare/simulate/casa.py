@@ -7,10 +7,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
+
 from triflare.core.errors import InputError
 from triflare.core.visibilities import Setup
 from triflare.simulate.geometry import offset_to_radec_deg
 from triflare.simulate.sky import Source
+
+_MAX_PREDICTIONS = 20
 
 
 @cache
@@ -75,9 +79,24 @@ def simulate_with_casa(path: str | Path, setup: Setup, sources: Sequence[Source]
         simulator.observe("field", "band", f"{-step_s / 2}s", f"{(len(setup.mjd) - 0.5) * step_s}s")
         with TemporaryDirectory() as folder:
             _write_components(casatools, Path(folder, "sky.cl"), setup, sources)
-            simulator.predict(complist=str(Path(folder, "sky.cl")))
+            _predict(casatools, simulator, Path(folder, "sky.cl"), path)
     finally:
         simulator.close()
+
+
+def _predict(casatools: Any, simulator: Any, components: Path, path: str | Path) -> None:
+    """CASA's result is NaN wherever the uninitialised memory that it starts from holds a NaN.
+
+    That spoils about one prediction in ten, and leaves all other values exact.
+    """
+    for _ in range(_MAX_PREDICTIONS):
+        simulator.predict(complist=str(components))
+        table = casatools.table(str(path))
+        finite = np.isfinite(table.getcol("DATA")).all()
+        table.close()
+        if finite:
+            return
+    raise RuntimeError(f"CASA predicted NaN for {path} {_MAX_PREDICTIONS} times")
 
 
 def _direction(measures: Any, setup: Setup, offset: Sequence[float]) -> dict:
