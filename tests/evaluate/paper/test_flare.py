@@ -23,9 +23,13 @@ def flares(vis, *offsets_deg):
 
 def test_n_sigma_gives_the_network_what_it_gives_on_atca(tmp_path):
     """There a change of n sigma is n / 2 of a difference's rms modulus, and is then cubed."""
-    centre, edge = flares(background("simulated", tmp_path), 0, 12).products.real
+    products = flares(background("simulated", tmp_path), 0, 12).products
+    one_triangle = np.random.default_rng(0).rayleigh(0.5**0.5, (3, 100_000)).prod(0)
+    quiet = np.abs(products[0, [1, 2, 11]])
+    assert np.median(quiet) == pytest.approx(np.median(one_triangle), rel=0.15)
+    centre, edge = products.real  # a little low, as the flare raises the measured noise
     np.testing.assert_allclose(
-        centre.mean((1, 2)), (np.array(CHANGES_SIGMA) / 2) ** 3, rtol=0.25, atol=0.4
+        centre.mean((1, 2)), (np.array(CHANGES_SIGMA) / 2) ** 3, rtol=0.2, atol=0.2
     )
     smeared = edge[3].mean(0) / centre[3].mean(0)
     assert smeared[0] > 0.9 > smeared[-1]

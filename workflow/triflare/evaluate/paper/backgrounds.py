@@ -12,9 +12,10 @@ from triflare.evaluate.paper.settings import SIMULATED_BACKGROUND, VLA_BACKGROUN
 from triflare.ingest.averaging import average_visibilities
 from triflare.ingest.product import StoredVisibilities, ingest
 from triflare.ingest.settings import IngestSettings
+from triflare.ingest.stretches import read_stretch
 from triflare.inject.noise import add_noise
 from triflare.simulate.arrays import load_array
-from triflare.simulate.schedule import plan_observation, select_steps
+from triflare.simulate.schedule import plan_observation
 from triflare.simulate.sky import draw_sources, observe_sky
 
 _SIMULATED_STEPS = 16
@@ -57,8 +58,4 @@ def _packaged_vla_file() -> Path:
 def _middle_of_longest_scan(source: StoredVisibilities) -> Visibilities:
     scan = max(source.setup.scans, key=len)
     steps = scan[max(len(scan) - _MAX_STEPS, 0) // 2 :][:_MAX_STEPS]
-    setup = select_steps(source.setup, slice(steps.start, steps.stop))
-    data, weight = np.empty(setup.shape, np.complex64), np.empty(setup.shape, np.float32)
-    for plane in np.ndindex(setup.shape[:2]):
-        data[plane], weight[plane] = source.read(plane[0], plane[1], steps.start, steps.stop)
-    return Visibilities(setup, data, weight, np.array([source.read_uvw(step) for step in steps]))
+    return read_stretch(source, steps)

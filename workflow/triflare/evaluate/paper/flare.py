@@ -1,7 +1,6 @@
 """The Shark-Fin flare, at a row of positions on one background."""
 
-import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +10,7 @@ from triflare.closure.settings import ClosureSettings
 from triflare.core.errors import InputError
 from triflare.core.visibilities import Visibilities
 from triflare.filters.difference import difference
+from triflare.filters.noise_level import measure_noise
 from triflare.inject.events import add_events
 from triflare.inject.transients import Transient
 from triflare.simulate.geometry import offset_at
@@ -19,6 +19,7 @@ from triflare.simulate.schedule import mjd_at
 ONSET = 3  # the fourth step, and the third difference
 CHANGES_SIGMA = (0, 0, 0, 8, 4, 2, 1, -8, -4, -2, -1, 0)  # from the step before to each step
 _GOLDEN_ANGLE_DEG = 137.508
+_MEDIAN_NOISE_PRODUCT = 0.472  # of the product of three Rayleigh variates of unit power
 
 
 @dataclass(frozen=True)
@@ -29,22 +30,22 @@ class Flares:
     products: NDArray[np.complex64]  # (position, step, band, bin); step 0 has no difference
 
 
-def measure_sigma(background: Visibilities, closure: ClosureSettings) -> float:
-    """The rms of one sub-band visibility's real part, over the sixth root of the number of
-    closure products in one network input.
+def measure_units(background: Visibilities, closure: ClosureSettings) -> tuple[float, float]:
+    """A factor for the composite products, and sigma, that make them comparable with ATCA's.
 
-    ATCA has one product an input, so n sigma gives the network the same mean input in both.
+    A network input there is a single product. With the factor, the background's composites have
+    the median modulus of a single product of noise, and n sigma gives (n / 2)^3, as it does there.
     """
-    whole = (background.weight[:, :, 1:] > 0) & (background.weight[:, :, :-1] > 0)
-    if not whole.any():
-        raise InputError("the background's longest scan has no data in two consecutive steps")
-    rms = np.median(np.abs(np.diff(background.data, axis=2)[whole])) / (2 * np.sqrt(np.log(2)))
-    n_triangles = math.comb(background.setup.n_antennas, 3) * whole.mean() ** 3
-    n_bands, n_polarisations = background.setup.shape[:2]
-    n_products = (
-        max(n_triangles / closure.n_bins, 1) * max(n_bands / closure.n_bands, 1) * n_polarisations
-    )
-    return float(rms / n_products ** (1 / 6))
+    differences = difference(background)
+    quiet = measure_closure_products(differences, closure).products
+    if not quiet.any():
+        raise InputError("the background's longest scan has no triangle in two consecutive steps")
+    factor = _MEDIAN_NOISE_PRODUCT / np.median(np.abs(quiet[quiet != 0]))
+    noise = measure_noise(background)
+    rms = np.median(noise[noise > 0])
+    rise = differences.weight * (rms / np.where(noise > 0, noise, np.inf))[:, :, None]  # of 2 rms
+    response = measure_closure_products(replace(differences, data=rise), closure).products.real
+    return float(factor), float(rms / np.cbrt(factor * response[quiet != 0].mean()))
 
 
 def observe_flares(
@@ -59,7 +60,7 @@ def observe_flares(
         raise InputError(f"{name}: its longest scan has {len(setup.mjd)} steps; the flare needs 4")
     if np.isnan(background.uvw_m).all():
         raise InputError(f"{name}: it has no UVW, so a flare cannot be placed on the sky")
-    sigma = measure_sigma(background, closure)
+    factor, sigma = measure_units(background, closure)
     products = []
     for position, offset_deg in enumerate(offsets_deg):
         flare = Transient(
@@ -72,4 +73,4 @@ def observe_flares(
         differences = difference(add_events(background, [flare]))
         found = measure_closure_products(differences, closure)
         products.append(found.products[: len(CHANGES_SIGMA)])
-    return Flares(name, sigma, offsets_deg, np.array(products))
+    return Flares(name, sigma, offsets_deg, factor * np.array(products))
