@@ -61,6 +61,6 @@ def test_the_model_belongs_to_the_samples_that_its_rule_draws():
     assert np.mean(classify(samples.features) == samples.labels) > 0.94
 
 
-def test_velas_brightest_step_is_a_transient(real_file):
-    vis = read_observation([real_file("askap_vela_2020.ms")], IngestSettings())
+def test_velas_brightest_step_is_a_transient(real_data):
+    vis = read_observation([real_data("askap_vela_2020.ms")], IngestSettings())
     assert label_steps(vis)[18] == "transient"

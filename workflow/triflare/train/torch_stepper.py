@@ -76,14 +76,16 @@ class TorchStepper:
         window = mask_starts.index_select(1, self._step) + self._counting[: n * sum(hidden)]
         masks = mask_pool.gather(1, window).split([n * width for width in hidden], dim=1)
 
-        leaf = values.detach().requires_grad_()
+        layers = zip(*split_layers(values, self._widths), strict=True)
+        leaves = [view.detach().requires_grad_() for layer in layers for view in layer]
         logits = forward(
             self._inputs[order.index_select(1, rows)],
-            *split_layers(leaf, self._widths),
+            leaves[::2],
+            leaves[1::2],
             [mask.unflatten(1, (n, -1)) for mask in masks],
         )
-        loss = -(targets.index_select(1, rows) * logits.log_softmax(-1)).sum() / n
-        (gradient,) = torch.autograd.grad(loss, leaf)
+        loss = (targets.index_select(1, rows) * logits.log_softmax(-1)).sum() / -n
+        gradient = torch.cat([part.flatten(1) for part in torch.autograd.grad(loss, leaves)], 1)
 
         size, epsilon = adam.index_select(1, self._step).unbind(-1)
         mean.lerp_(gradient, 1 - ADAM_DECAYS[0])
