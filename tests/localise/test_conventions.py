@@ -8,6 +8,7 @@ from astropy.coordinates import EarthLocation
 from astropy.utils import iers
 from pyuvdata import Telescope, UVData
 
+import triflare
 from triflare.core.baselines import antenna_pairs
 from triflare.evaluate.localisation import as_result, distance_deg
 from triflare.ingest.observation import read_observation
@@ -72,6 +73,11 @@ def test_files_that_pyuvdata_writes(tmp_path, form, reverse):
     path = tmp_path / f"source.{form}"
     getattr(rephased_source(reverse), f"write_{form}")(str(path))
     assert distance_deg(locate(path), *SOURCE_DEG) < 5 / 3600
+
+
+def test_the_vela_pulsar_is_found_where_it_is(real_data):
+    brightest = triflare.search(real_data("askap_vela_2020.ms")).candidates[0]
+    assert distance_deg(brightest, 128.83588, -45.17635) < 3 * brightest.position_error_deg < 0.003
 
 
 def test_a_drift_scan(tmp_path):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import triflare
+from triflare.core.baselines import antenna_pairs
 from triflare.core.products import load, save
 from triflare.evaluate.localisation import Trial, as_result, distance_deg, draw_step, grid_array
 from triflare.inject.events import add_events
@@ -35,6 +36,15 @@ def test_the_error_covers_two_thirds_with_and_without_calibration_errors(rng, vl
 def test_the_w_term_is_right_across_a_wide_field(rng, mwa, distance_deg):
     found, distance = Trial(mwa, 40).transient(rng, offset_at(distance_deg, 100))
     assert distance < 3 * found.position_error_deg < 2 / 60
+
+
+def test_the_error_allows_for_the_turn_of_the_array_during_a_step(rng):
+    setup = plan_observation(load_array("vla"), n_steps=1, step_s=60, bandwidth_hz=1e6)
+    offset, late = offset_at(0.4, 10), replace(setup, mjd=setup.mjd + 25 / 86400)
+    vis = replace(observe_sky(late, [Source(10, offset)]), uvw_m=blank_visibilities(setup).uvw_m)
+    found = localise_candidates(as_result(vis), LocaliseSettings()).candidates[0]
+    distance = distance_deg(found, *offset_to_radec_deg(offset, setup.phase_centre_rad[0]))
+    assert 1 / 3600 < distance < 2 * found.position_error_deg
 
 
 def test_a_hilly_array_is_imaged_far_from_the_zenith(rng):
@@ -129,3 +139,20 @@ def test_only_transients_with_evidence_are_imaged(bright):
     candidates = tuple(replace(result.candidates[0], **change) for change in changes)
     located = localise_candidates(replace(result, candidates=candidates), LocaliseSettings())
     assert [each.image is not None for each in located.candidates] == [True, False, False, False]
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_any_array_and_flags_give_a_right_position_or_a_reason(seed):
+    rng = np.random.default_rng(seed)
+    array = random_array(rng, int(3 * 10 ** rng.random()), 10 ** rng.uniform(1.3, 4))
+    setup = draw_step(rng, array, 10 ** rng.uniform(8, 9.5), 4e6, int(rng.choice([1, 2, 3, 16])))
+    offset = draw_offset(rng, 0.2)
+    vis = add_noise(rng, observe_sky(setup, [Source(10 ** rng.uniform(-1, 4), offset)]))
+    vis = flag_at_random(rng, vis, rng.choice([0, 0.5, 0.95]))
+    dead = rng.random(setup.n_antennas) < rng.choice([0, 0.6])
+    lost = np.any(dead[np.array(antenna_pairs(setup.n_antennas))], axis=0)
+    vis.data[..., lost] = vis.weight[..., lost] = 0
+    found = localise_candidates(as_result(vis), LocaliseSettings()).candidates[0]
+    distance = distance_deg(found, *offset_to_radec_deg(offset, setup.phase_centre_rad[0]))
+    assert found.label == "transient"
+    assert found.remark or distance < 4 * found.position_error_deg

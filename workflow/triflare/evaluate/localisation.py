@@ -58,6 +58,7 @@ def draw_step(
     return plan_observation(
         array,
         n_steps=1,
+        step_s=1e-3,  # a simulated step is one instant of the Earth's rotation
         n_channels=n_channels,
         centre_hz=centre_hz,
         bandwidth_hz=bandwidth_hz,

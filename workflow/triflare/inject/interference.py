@@ -13,6 +13,7 @@ from triflare.inject.events import Event
 from triflare.inject.faults import Fault
 from triflare.simulate.arrays import array_of
 from triflare.simulate.geometry import ground_positions_m
+from triflare.simulate.schedule import mjd_at
 
 EMITTER_KINDS = (
     "narrowband_near",
@@ -45,7 +46,7 @@ def draw_interference(
         return Fault(**when, factors=_dropout_factors(rng, setup))
     if kind in FAULT_KINDS:
         if rng.random() < 1 / 3:
-            start, end = mjd - width_s / 2 / SECONDS_PER_DAY, setup.mjd[-1] + 1
+            start, end = mjd - width_s / 2 / SECONDS_PER_DAY, mjd_at(setup, len(setup.mjd))
             when |= {"mjd": (start + end) / 2, "width_s": (end - start) * SECONDS_PER_DAY}
         return Fault(**when, factors=_jump_factors(rng, kind, setup))
     return _draw_emitter(rng, kind, setup, when | {"flux": flux})

@@ -20,6 +20,7 @@ _WIDEST_FIELD_RAD = np.radians(75)
 _CHEAP_PIXELS = 512  # a compact array looks past its field, for a source that a grating lobe mimics
 _MIN_EXPLAINED = 0.5  # antenna phases 30 degrees rms off the plane wave leave this much
 _MAX_ERROR = 0.1  # of the field's radius
+_EARTH_TURNS_RAD_S = 7.292e-5
 _IMAGE_PIXELS = 65
 _IMAGE_PIXEL_RAD = 0.5  # rms phase over the baselines
 
@@ -60,6 +61,9 @@ def _localise(candidate: Candidate, setup: Setup, settings: LocaliseSettings) ->
         return _as_rfi(candidate, emitter) if emitter else replace(candidate, remark=str(reason))
     if np.isnan(centre_rad).any():
         return replace(candidate, remark="the file gives no phase centre")
+    # The array turns about the phase centre in the time by which the event's centre is unsure.
+    unsure_s = np.sqrt(candidate.width_s * np.median(setup.step_s) / 12)
+    error_rad = np.hypot(error_rad, np.hypot(*fit.offset) * _EARTH_TURNS_RAD_S * unsure_s)
     ra_deg, dec_deg = offset_to_radec_deg(fit.offset, centre_rad)
     axes = tangent_axes(*np.radians([ra_deg, dec_deg])) @ tangent_axes(*centre_rad).T
     return replace(

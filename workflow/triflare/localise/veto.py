@@ -18,7 +18,7 @@ _NEAR_FIELD_M = 1e5  # well below the ionosphere, which also bends wavefronts
 _MIN_CURVATURE_RAD = 1.0  # rms phase about the best plane
 _MIN_ALIGNMENT = 0.7
 _LEAD_OVER_FIELD = 0.15  # in alignment
-_EVEN_SCATTER = 0.6
+_EVEN_SCATTER = 0.6  # of the amplitudes, over their mean
 
 
 def find_emitter(
