@@ -187,6 +187,22 @@ def test_atomic_time(tidy, write, read, expect, assert_same):
     assert_same(read(path), expect(tidy))
 
 
+def test_dysco(tidy, write, read, expect, assert_same):
+    path = write(tidy, "ms")
+    spec = {"dataBitCount": 12, "weightBitCount": 12, "distribution": "TruncatedGaussian"}
+    spec |= {"normalization": "RF", "distributionTruncation": 5.0, "studentTNu": 0.0}
+    with edit(path) as main:
+        main.removecols("DATA")
+        description = tables.makearrcoldesc(
+            "DATA", 0j, shape=[24, 2], valuetype="complex", options=5
+        )
+        main.addcols(description, {"TYPE": "DyscoStMan", "NAME": "dysco", "SPEC": spec})
+        main.putcol("DATA", tidy.data)
+    with edit(path) as main:
+        quantised = main.getcol("DATA")
+    assert_same(read(path), expect(tidy.but(data=quantised)))
+
+
 def test_absent_storage_manager(tidy, write, read):
     path = write(tidy, "ms")
     description = path / "table.dat"

@@ -89,7 +89,8 @@ class TestLargeRegularFiles:
         found = read(write(table.rows(~absent), "uvh5"))
         assert_same(found, expect(table.flag(absent)))
 
-    def test_two_stray_rows(self, table, write, read, expect, assert_same):
+    def test_two_stray_rows(self, table, write, read, expect, assert_same, monkeypatch):
+        monkeypatch.setattr("triflare.ingest.batches._BATCH_BYTES", 1)
         order = np.arange(len(table.mjd))
         order[[551, 2306]] = 2306, 551
         assert_same(read(write(table.rows(order), "uvh5")), expect(table))

@@ -18,8 +18,9 @@ def rewrite(path, name, change=lambda values: values, **storage):
 
 @pytest.fixture(autouse=True)
 def small_slabs(monkeypatch):
-    monkeypatch.setattr("triflare.ingest.formats.tiles.SLAB_SAMPLES", 2000)
-    monkeypatch.setattr("triflare.ingest.formats.tiles.PIECE_SAMPLES", 500)
+    for module in ("tiles", "uvh5_chunks"):
+        monkeypatch.setattr(f"triflare.ingest.formats.{module}.SLAB_SAMPLES", 2000)
+        monkeypatch.setattr(f"triflare.ingest.formats.{module}.PIECE_SAMPLES", 500)
 
 
 @pytest.mark.parametrize("compression", [None, "lzf", "gzip"])

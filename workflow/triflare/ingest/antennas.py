@@ -44,7 +44,7 @@ def gather_antennas(headers: Sequence[Header], numbers: Sequence[NDArray[np.int6
         raise InputError(f"{len(by_name)} antennas; the limit is {MAX_ANTENNAS}")
     if len(by_name) < MIN_ANTENNAS:
         cause = "no closed triangle" if len(by_name) < 3 else "too few antennas"
-        raise InputError(f"{cause}: it has {len(by_name)}, and a search needs {MIN_ANTENNAS}")
+        raise InputError(f"{cause}: it has {len(by_name)} antennas; a search needs {MIN_ANTENNAS}")
 
     xyz_m = np.array([antenna.xyz_m for antenna in by_name.values()], np.float64)
     radius_m = np.linalg.norm(xyz_m, axis=1)

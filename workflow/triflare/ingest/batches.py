@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from triflare.core.errors import InputError
 from triflare.core.visibilities import SPEED_OF_LIGHT_M_S
 from triflare.ingest.layout import FileLayout, Layout
 from triflare.ingest.placement import RowFinder
@@ -62,8 +61,9 @@ def read_batches(layout: Layout, steps: range) -> Iterator[Batch]:
 
 
 def _add_file(finder: RowFinder, reader: Reader, steps: range, sums: Sums, uvw_m: NDArray) -> None:
-    n_found = 0
-    for span in finder.find_spans(reader, steps):
+    def add(span: tuple[int, int]) -> int:
+        """Returns how many of the span's rows belong to these steps."""
+        n_found = 0
         for start, stop in row_ranges(reader, *span):
             rows = reader.read_rows(start, stop)
             placement = finder.place(rows, steps)
@@ -72,11 +72,12 @@ def _add_file(finder: RowFinder, reader: Reader, steps: range, sums: Sums, uvw_m
             uvw_m[placement.cell[known]] = rows.uvw_m[known] * placement.sign[known, None]
             placement.cell[rows.flagged] = -1
             _add_rows(finder.file, reader, start, placement, sums)
-    if n_found != finder.count_rows(steps):
-        raise InputError(
-            "some rows break the order of all the others, or it changed while being read; "
-            "sort it by time and baseline"
-        )
+        return n_found
+
+    spans = finder.find_spans(reader, steps)
+    if sum(map(add, spans)) != finder.count_rows(steps):
+        for row in finder.find_strays(reader, steps, spans):
+            add((row, row + 1))
 
 
 def _add_rows(file: FileLayout, reader: Reader, start: int, rows: Placement, sums: Sums) -> None:

@@ -12,9 +12,7 @@ MIRIAD, MWA = "MIRIAD", "MWA correlator FITS"
 _FORMATS = f"{MEASUREMENT_SET}, {UVFITS}, {UVH5}, {MIRIAD} or {MWA}"
 _HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 # The MWA's archive names its files, and their names carry the coarse channel.
-_MWA_NAME = re.compile(
-    r"(\d{10})(.*_(gpubox|ch)\d+_\d+\.fits|_\d+\.mwaf|\.metafits|_metafits.*\.fits)"
-)
+_MWA_NAME = re.compile(r"(\d{10})(.*_(gpubox|ch)\d+_\d+\.fits|_\d+\.mwaf|\.metafits)")
 
 
 class Dataset(NamedTuple):
@@ -30,48 +28,43 @@ def find_datasets(paths: Sequence[Path]) -> list[Dataset]:
     if not paths:
         raise InputError("no file given; an observation needs at least one")
     distinct = list({Path(path).resolve(): Path(path) for path in paths}.values())
-    datasets = []
-    mwa: dict[tuple[Path, str], list[Path]] = {}
-    for path in distinct:
-        if not path.exists():
-            raise InputError(f"{path}: no such file or folder")
-        try:
-            found = _identify(path)
-        except OSError as error:
-            raise InputError(f"{path}: cannot be read ({error.strerror})") from error
-        if found == MWA:
-            mwa.setdefault((path.parent, path.name[:10]), []).append(path)
-        else:
-            datasets.append(Dataset(found, path))
-    for given in mwa.values():
-        files = sorted({file for path in given for file in mwa_files(path, given)})
-        for obsid in sorted({file.name[:10] for file in files}):
-            members = tuple(file for file in files if file.name.startswith(obsid))
-            datasets.append(Dataset(MWA, given[0], members))
+    formats = {path: _identify(path) for path in distinct}
+    datasets = [Dataset(found, path) for path, found in formats.items() if found != MWA]
+    given = [path for path, found in formats.items() if found == MWA]
+    files = sorted({file for path in given for file in mwa_files(path, given)})
+    for obsid in sorted({file.name[:10] for file in files}):
+        members = tuple(file for file in files if file.name.startswith(obsid))
+        datasets.append(Dataset(MWA, given[0], members))
     return datasets
 
 
 def mwa_files(path: Path, given: Sequence[Path] = ()) -> list[Path]:
     """The MWA files that `path` stands for, or none if it is something else.
 
-    A folder or a lone metafits stands for all of them, and a data file for itself and what
-    describes it.
+    A folder or a lone metafits stands for all of them, and a data file for itself and
+    the metafits.
     """
     if path.is_dir():
         return [file for file in path.iterdir() if _MWA_NAME.fullmatch(file.name)]
     if not _MWA_NAME.fullmatch(path.name):
         return []
     siblings = [file for file in mwa_files(path.parent) if file.name[:10] == path.name[:10]]
-    if not any(map(holds_mwa_data, given)):
+    if not any(file.suffix == ".fits" for file in given):
         return siblings
-    return [path, *(file for file in siblings if "metafits" in file.name)]
-
-
-def holds_mwa_data(path: Path) -> bool:
-    return path.suffix == ".fits" and "metafits" not in path.name
+    return [path, *(file for file in siblings if file.suffix == ".metafits")]
 
 
 def _identify(path: Path) -> str:
+    try:
+        path.stat()
+        return _recognise(path)
+    except FileNotFoundError as error:
+        raise InputError(f"{path}: no such file or folder") from error
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror})") from error
+
+
+def _recognise(path: Path) -> str:
     if path.is_dir():
         if (path / "table.dat").exists():
             return MEASUREMENT_SET

@@ -9,7 +9,14 @@ from triflare.ingest.files import mwa_files
 
 # Reading touches lock files, and the other subtables do not affect a search.
 _IGNORED_FILE = "table.lock"
-_SUBTABLES = {"ANTENNA", "DATA_DESCRIPTION", "FIELD", "POLARIZATION", "SPECTRAL_WINDOW"}
+_SUBTABLES = {
+    "ANTENNA",
+    "DATA_DESCRIPTION",
+    "FIELD",
+    "OBSERVATION",
+    "POLARIZATION",
+    "SPECTRAL_WINDOW",
+}
 
 
 class Fingerprint(NamedTuple):
@@ -22,7 +29,7 @@ def fingerprint(path: str | Path) -> Fingerprint:
     """Never raises: a path that is missing or unreadable has size 0."""
     path = Path(path)
     try:
-        mwa = mwa_files(path)
+        mwa = mwa_files(path, [path])
         files = sorted(map(str, mwa)) or _list_files(str(path))
         stamps = [(Path(file).name, os.stat(file)) for file in files]  # noqa: PTH116
         streams = not (mwa or (path / "visdata").exists())

@@ -31,14 +31,18 @@ class RowFinder:
             stamps = np.sort(self._stamps_of(steps), order="start")
             starts, stops = stamps["start"], np.maximum.accumulate(stamps["stop"])
         else:
-            step = self._list_steps(reader)
-            starts = np.flatnonzero((step >= steps.start) & (step < steps.stop))
+            starts = self._list_rows(reader, steps)
             stops = starts + 1
         if not len(starts):
             return []
         is_break = starts[1:] - stops[:-1] > _SKIPPED_ROWS
         starts, stops = starts[np.append(True, is_break)], stops[np.append(is_break, True)]
         return list(zip(starts.tolist(), stops.tolist(), strict=True))
+
+    def find_strays(self, reader: Reader, steps: range, spans: list[tuple[int, int]]) -> list[int]:
+        """Rows of these steps outside their spans, which a survey by probes does not see."""
+        rows = self._list_rows(reader, steps)
+        return rows[np.searchsorted(np.ravel(spans), rows, side="right") % 2 == 0].tolist()
 
     def place(self, rows: Rows, steps: range) -> Placement:
         """Cells count from the first of `steps`. A window that is not read is -1."""
@@ -62,13 +66,13 @@ class RowFinder:
         nearest = np.searchsorted(self._midpoints_s, rows.time_s)
         return np.where(has_time(rows), self.file.step[nearest], -1)
 
-    def _list_steps(self, reader: Reader) -> NDArray[np.int32]:
-        """(row,) for a file whose steps are scattered, which spares each batch a pass over it."""
+    def _list_rows(self, reader: Reader, steps: range) -> NDArray[np.int64]:
+        """Every row of these steps. The step of each row is kept, to spare later batches a pass."""
         if self._step_of_row is None:
             self._step_of_row = np.empty(reader.header.n_rows, np.int32)
             for start, stop in row_ranges(reader, 0, reader.header.n_rows):
                 self._step_of_row[start:stop] = self._steps_of(reader.read_rows(start, stop))
-        return self._step_of_row
+        return np.flatnonzero((self._step_of_row >= steps.start) & (self._step_of_row < steps.stop))
 
 
 def _find(ascending: NDArray[np.int64], values: NDArray) -> NDArray[np.int64]:

@@ -5,10 +5,12 @@ writes move them, so that threads work at once.
 """
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import h5py
 import numpy as np
@@ -122,6 +124,16 @@ class StoredVisibilities:
                     file.seek(part.locate(name, plane, first, target[0].nbytes))
                     if file.readinto(target.data.cast("B")) != target.nbytes:
                         raise InputError(f"{part.path}: truncated; delete it and run again")
+
+
+@contextmanager
+def stored_temporarily(
+    paths: Sequence[Path], settings: IngestSettings, *, threads: int = 1, parent: Path | None = None
+) -> Iterator[StoredVisibilities]:
+    """Ingest an observation into a temporary folder, so that memory does not grow with it."""
+    with TemporaryDirectory(prefix="triflare-", dir=parent) as folder:
+        ingest(paths, product := Path(folder, "subbands.h5"), settings, threads=threads)
+        yield StoredVisibilities([product])
 
 
 @dataclass(frozen=True)

@@ -97,9 +97,14 @@ class Reader(Protocol):
     def close(self) -> None: ...
 
 
+def clean_name(text: str) -> str:
+    """Without the padding of a fixed-width field."""
+    return text.partition("\0")[0].strip()
+
+
 def number_antennas(numbers: Iterable[int], antennas: list[Antenna]) -> dict[int, Antenna]:
     """Key antennas by number, and make blank or repeated names distinct."""
-    names = [antenna.name.strip() for antenna in antennas]
+    names = [clean_name(antenna.name) for antenna in antennas]
     return {
         int(number): antenna._replace(
             name=name if name and names.count(name) == 1 else f"{name}#{number}"

@@ -29,7 +29,7 @@ def survey_dataset(dataset: files.Dataset, settings: IngestSettings) -> Source:
         with closing(open_reader()) as reader:
             header, survey = reader.header, survey_rows(reader)
         if not len(survey.stamps):
-            raise InputError("no cross-correlations" if header.n_rows else "no rows of data")
+            raise InputError(f"no cross-correlations with a valid time in its {header.n_rows} rows")
         if not set(survey.stamps["window"]) <= set(header.windows):
             raise ValueError("its rows name a spectral window that it does not describe")
     return Source(dataset, header, survey, open_reader)

@@ -64,7 +64,7 @@ def _probe_repeating(reader: Reader) -> Survey | None:
     """Survey a large file in which every timestamp repeats the baselines of the first.
 
     One row of each antenna stands for its timestamp, which spares every part of an observation a
-    pass over the whole file. Reading checks that no other row strays.
+    pass over the whole file. Reading counts the rows, and fetches any that have strayed.
     """
     n_rows = reader.header.n_rows
     if n_rows < _FEWEST_ROWS_TO_PROBE:

@@ -107,24 +107,29 @@ def _gather(
     """Row by row, so that the writes stay in cache while each tile's next rows are fetched."""
     height, width, depth = tile
     n_rows, n_channels, n_columns = out.shape
-    run_bytes = width * depth * out.itemsize
+    target, size = np.int64(out.ctypes.data), out.itemsize
+    run_bytes = width * depth * size
     for row in range(n_rows):
         i, inside = divmod(first + row, height)
         base = np.int64(source.ctypes.data) + inside * run_bytes
         for j in range(offsets.shape[1]):
             n = min(width, n_channels - j * width)
+            corner = target + (row * n_channels + j * width) * n_columns * size
             for k in range(offsets.shape[2]):
-                if offsets[i, j, k] < 0:
+                offset = offsets[i, j, k]
+                if offset < 0:
                     continue
-                for line in range(0, run_bytes, 64):
-                    prefetch(base + offsets[i, j, k] + 4 * run_bytes + line)
-                take = pointer_to(base + offsets[i, j, k], out)
-                corner = (row * n_channels + j * width) * n_columns + k * depth
-                put = pointer_to(np.int64(out.ctypes.data) + corner * out.itemsize, out)
+                prefetch(base + offset + 4 * run_bytes)
+                prefetch(base + offset + 4 * run_bytes + 64)
+                take = pointer_to(base + offset, out)
+                put = pointer_to(corner + k * depth * size, out)
                 if depth == n_columns:
                     for at in range(n * depth):
                         put[at] = take[at]
-                    continue
-                for column in range(min(depth, n_columns - k * depth)):
-                    for channel in range(n):
-                        put[channel * n_columns + column] = take[channel * depth + column]
+                elif depth == 1:
+                    for at in range(n):
+                        put[at * n_columns] = take[at]
+                else:
+                    for column in range(min(depth, n_columns - k * depth)):
+                        for at in range(n):
+                            put[at * n_columns + column] = take[at * depth + column]

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from pyuvdata import UVData
 
 from triflare.core.errors import InputError
-from triflare.ingest.files import MWA, Dataset, holds_mwa_data
+from triflare.ingest.files import MWA, Dataset
 from triflare.ingest.formats.tiles import require_size
 from triflare.ingest.formats.uvh5 import make_header, make_rows, make_samples
 from triflare.ingest.reader import Rows, Samples
@@ -75,12 +75,10 @@ def _load(dataset: Dataset) -> UVData:
     if dataset.format != MWA:
         _require_whole_miriad(dataset.path)
         return UVData.from_file(str(dataset.path), file_type="miriad", run_check=False)
-    metafits = [file for file in dataset.members if "metafits" in file.name]
-    if not metafits or not any(map(holds_mwa_data, dataset.members)):
-        raise InputError("an MWA observation needs its metafits and its data in one folder")
-    files = [metafits[0], *(file for file in dataset.members if file not in metafits)]
+    if not {".metafits", ".fits"} <= {file.suffix for file in dataset.members}:
+        raise InputError("an MWA observation needs both its OBSID.metafits and its data files")
     return UVData.from_file(
-        list(map(str, files)),
+        list(map(str, dataset.members)),
         file_type="mwa_corr_fits",
         run_check=False,
         # A steady edge or spike does no harm, and one missing coarse channel spoils no other.

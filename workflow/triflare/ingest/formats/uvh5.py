@@ -23,6 +23,7 @@ from triflare.ingest.reader import (
     Rows,
     Samples,
     Window,
+    clean_name,
     number_antennas,
 )
 
@@ -73,7 +74,7 @@ def make_header(items: Mapping[str, Any], catalogue: Mapping[Any, Any], n_rows: 
     width_hz = np.broadcast_to(np.ravel(items["channel_width"]), freq_hz.shape)
     hands = tuple(AIPS_HANDS.get(code) for code in items["polarization_array"])
     return Header(
-        items["telescope_name"],
+        clean_name(items["telescope_name"]),
         number_antennas(items["antenna_numbers"], antennas),
         {0: Window(freq_hz, width_hz, hands)},
         {int(number): _field(entry) for number, entry in catalogue.items()},
@@ -110,6 +111,8 @@ def make_samples(data: NDArray, flags: NDArray, counts: NDArray) -> Samples:
 def _read_header(file: h5py.File) -> Header:
     if not all(name in file for name in ("Header/time_array", *_BULK)):
         raise InputError("not visibilities: an HDF5 file, but not UVH5 with data")
+    if "Header/flex_spw_polarization_array" in file:
+        raise InputError("its windows differ in polarisation; apply pyuvdata's remove_flex_pol")
     items = _read_items(file["Header"])
     header = make_header(items, _catalogue(items), len(file["Header/time_array"]))
     cell = header.windows[0].shape
