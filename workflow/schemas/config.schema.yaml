@@ -64,6 +64,7 @@ properties:
         default: 0.0
         description: The highest dispersion measure tried, in pc/cm^3.
         minimum: 0
+        maximum: 100000
       device:
         type: string
         default: auto
@@ -414,6 +415,57 @@ properties:
         description: How much of a long observation is searched at a time.
         exclusiveMinimum: 0
     description: Injection and recovery.
+  retrain:
+    type: object
+    additionalProperties: false
+    properties:
+      scenes:
+        type: integer
+        default: 16000
+        description: Simulated observations to draw examples from, about two from each.
+        minimum: 50
+      array:
+        type: string
+        default: ''
+        description: 'Simulate half of the scenes on this array, and not on a random one: `atca`, `vla`,
+          `mwa` or a layout file.'
+      background:
+        type: string
+        default: ''
+        description: Put the events of half of the scenes into this observation. It overrides `array`.
+      epochs:
+        type: integer
+        default: 80
+        description: Passes over the examples.
+        minimum: 1
+      n_rates:
+        type: integer
+        default: 6
+        description: Dropout rates tried in each of the search's two stages.
+        minimum: 1
+      device:
+        type: string
+        default: auto
+        description: Where it is trained. `auto` takes a GPU if there is one.
+        enum:
+        - auto
+        - cpu
+        - cuda
+    description: Training the default search's model.
+  sensitivity:
+    type: object
+    additionalProperties: false
+    properties:
+      size:
+        type: number
+        default: 1.0
+        description: Scales the number of pulses and observations in each experiment.
+        exclusiveMinimum: 0
+      background:
+        type: string
+        default: vla
+        description: 'A quiet observation to put pulses into: a path, or `vla` for CASA''s own.'
+    description: The sensitivity experiments.
   paper:
     type: object
     additionalProperties: false

@@ -3,9 +3,9 @@
 from job import logged, snakemake
 
 from triflare.core.products import load, save
+from triflare.evaluate.outputs import write_figure, write_table
 from triflare.evaluate.paper import figures, tables
 from triflare.evaluate.paper.dataset import load_dataset
-from triflare.evaluate.paper.outputs import write_figure, write_table
 from triflare.evaluate.paper.settings import TRANSIENT_FLUX
 from triflare.train.dropout_search import Trials
 from triflare.train.model import Model

@@ -3,9 +3,9 @@
 from job import logged, snakemake
 
 from triflare.core.products import load
+from triflare.evaluate.outputs import write_figure, write_table
 from triflare.evaluate.paper import figures, tables
 from triflare.evaluate.paper.flare import Flares
-from triflare.evaluate.paper.outputs import write_figure, write_table
 from triflare.train.model import Model
 
 with logged():

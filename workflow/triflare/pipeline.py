@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from threadpoolctl import threadpool_limits
 
@@ -13,8 +12,7 @@ from triflare.core.visibilities import Visibilities, VisibilitySource
 from triflare.detect.scoring import score_trials
 from triflare.detect.settings import DetectSettings
 from triflare.ingest.averaging import average_visibilities
-from triflare.ingest.product import StoredVisibilities
-from triflare.ingest.product import ingest as ingest_files
+from triflare.ingest.product import stored_temporarily
 from triflare.ingest.settings import IngestSettings
 from triflare.localise.positions import localise_candidates
 from triflare.localise.settings import LocaliseSettings
@@ -45,7 +43,5 @@ def search(
     if isinstance(observation, Visibilities):
         return search_subbands(average_visibilities(observation, ingest))
     paths = [observation] if isinstance(observation, str | Path) else observation
-    with TemporaryDirectory(prefix="triflare-") as folder:
-        subbands = Path(folder) / "subbands.h5"
-        ingest_files([Path(path) for path in paths], subbands, ingest, threads=threads)
-        return search_subbands(StoredVisibilities([subbands]))
+    with stored_temporarily([Path(path) for path in paths], ingest, threads=threads) as source:
+        return search_subbands(source)

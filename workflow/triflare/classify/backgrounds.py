@@ -6,14 +6,19 @@ import numpy as np
 from scipy.signal import lfilter
 
 from triflare.core.baselines import antenna_pairs
-from triflare.core.visibilities import SPEED_OF_LIGHT_M_S, Setup, Visibilities
+from triflare.core.errors import InputError
+from triflare.core.visibilities import SPEED_OF_LIGHT_M_S, Setup, Visibilities, VisibilitySource
+from triflare.filters.noise_level import measure_noise
+from triflare.ingest.stretches import plan_stretches, read_stretch
 from triflare.inject.gains import apply_gains, draw_gains
+from triflare.inject.interference import log_uniform
 from triflare.inject.noise import add_noise, draw_antenna_levels, flag_at_random
 from triflare.simulate.arrays import Array, random_array
 from triflare.simulate.schedule import plan_observation
 from triflare.simulate.sky import Source, draw_sources
 
 _MAX_SAMPLES = 1_500_000  # keeps a scene quick
+_BACKGROUND_GB = 0.05
 _CHANNELS = (1, 1, 2, 3, 4, 8, 8, 12, 16, 16, 16, 32, 32, 64, 128)
 
 
@@ -21,10 +26,6 @@ _CHANNELS = (1, 1, 2, 3, 4, 8, 8, 12, 16, 16, 16, 32, 32, 64, 128)
 class Background:
     visibilities: Visibilities
     noise: float  # the rms of one visibility's real part
-
-
-def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
-    return low * (high / low) ** rng.random()
 
 
 def field_radius_deg(setup: Setup) -> float:
@@ -64,7 +65,7 @@ def draw_steady_sources(rng: np.random.Generator, setup: Setup) -> tuple[Source,
     """Up to eight in the primary beam, or one bright source at its centre."""
     if rng.random() < 0.25:
         return (Source(log_uniform(rng, 1, 100)),)
-    brightest = log_uniform(rng, 0.03, 10)
+    brightest = log_uniform(rng, 0.03, 10) if rng.random() < 0.8 else log_uniform(rng, 10, 100)
     return draw_sources(rng, int(rng.integers(1, 9)), field_radius_deg(setup), brightest)
 
 
@@ -103,3 +104,12 @@ def receive(rng: np.random.Generator, sky: Visibilities) -> Visibilities:
     )
     received = apply_gains(add_noise(rng, sky, 1.0, levels), gains)
     return flag_at_random(rng, received, rng.choice([0.001, 0.03, 0.1]))
+
+
+def read_background(source: VisibilitySource) -> Background:
+    """The first stretch of an observation that is small enough to search many times."""
+    vis = read_stretch(source, plan_stretches(source.setup, _BACKGROUND_GB)[0])
+    noise = measure_noise(vis)
+    if not noise.any():
+        raise InputError("the start of the background observation holds no data")
+    return Background(vis, float(np.median(noise[noise > 0])))

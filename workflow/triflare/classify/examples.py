@@ -1,7 +1,6 @@
 """Labelled examples: what the search itself finds in scenes whose truth is known."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,8 +21,8 @@ from triflare.simulate.arrays import Array
 from triflare.train.model import Samples
 
 _FALSE_ALARMS = 1.0  # a loose cut, so that each scene also gives examples of noise
-# Chance events are thinned to this share, which sets the prior: an event that passes the default cut and
-# looks like the sky is more likely a transient than noise.
+# Chance events are thinned to this share, which sets the prior: an event that passes the default
+# cut and looks like the sky is more likely a transient than noise.
 _NOISE_SHARE = 0.2
 _BEYOND_CHANCE = 0.01  # false alarms
 _OWN_SHARE = 0.5  # of the scenes, when the user gives an array or a background
@@ -44,7 +43,6 @@ def make_examples(
     scenes: range,
     seed: int,
     own: Array | Background | None = None,
-    threads: int = 1,
     progress: bool = False,
 ) -> Examples:
     """Scene n is the same in any range. Arrays are random, but for half of them given `own`."""
@@ -57,9 +55,10 @@ def make_examples(
         )
         return [(*row, number) for row in _harvest(rng, scene)]
 
-    with ThreadPoolExecutor(threads) as pool:
-        results = tqdm(pool.map(harvest, scenes), "examples", len(scenes), disable=not progress)
-        features, kinds, numbers = zip(*(row for rows in results for row in rows), strict=True)
+    found = [
+        row for number in tqdm(scenes, "scenes", disable=not progress) for row in harvest(number)
+    ]
+    features, kinds, numbers = zip(*found, strict=True)
     return Examples(np.array(features), kinds, np.array(numbers))
 
 
@@ -90,7 +89,7 @@ def _find_cause(setup: Setup, event: Event, injected: list[InjectedEvent]) -> st
     """The kind of the injected event that a detection lies on; empty if there is none."""
     step_s = setup.step_s[event.start]
     mjd = setup.mjd[event.start] + (event.width - 1) / 2 * step_s / SECONDS_PER_DAY
-    near = []
+    near: list[tuple[float, InjectedEvent]] = []
     for cause in injected:
         from_edge_s = abs(mjd - cause.mjd) * SECONDS_PER_DAY - cause.width_s / 2
         slack_s = (1 + event.width) * step_s

@@ -43,15 +43,11 @@ def classify_events(
         pictured.sort(key=lambda entry: (entry[0].label != "transient", -entry[0].significance))
         del pictured[settings.max_pictures :]
 
-    described = {id(candidate): rest for candidate, *rest in pictured}
-    candidates = [
-        replace(
-            candidate, evidence=gather_evidence(source, *described[id(candidate)], candidate.mjd)
-        )
-        if id(candidate) in described
-        else candidate
-        for candidate in _drop_repeats(candidates)
-    ]
+    with_evidence = {
+        id(each): replace(each, evidence=gather_evidence(source, description, posteriors, each.mjd))
+        for each, description, posteriors in pictured
+    }
+    candidates = [with_evidence.get(id(each), each) for each in _drop_repeats(candidates)]
     searched = detections.n_trials, detections.threshold, detections.peak_significance
     return SearchResult(setup, method, *searched, tuple(candidates))
 

@@ -13,6 +13,7 @@ from triflare.detect.scores import add_scores
 
 _MIN_MARGIN_STEPS = 12
 _MARGIN_WIDTHS = 3
+_MEDIAN_SIGMAS = 0.674  # of the size of noise
 _CLEAR_SIGMAS = 5.0  # a difference that noise does not make
 
 
@@ -50,7 +51,7 @@ def measure_light_curve(
             data, weight = source.read(band, polarisation, start, stop)
             projected = _project(data, weight, cutout.gain[lane], beam)
             if not event.bands[band]:  # the gain was another band's
-                projected /= np.nan_to_num(np.sqrt(_mean_square(projected)), nan=1) or 1
+                projected /= _median(np.abs(projected)[None]).item() / _MEDIAN_SIGMAS or 1
             lanes[band, polarisation, : stop - start] = projected
 
     trial = slice(event.start - steps.start, event.start - steps.start + event.width)
@@ -100,16 +101,20 @@ def _add(sigmas: NDArray[np.float32], axis: int) -> NDArray[np.float32]:
 
 
 def _level_off(rows: NDArray[np.float32], trial: slice) -> NDArray[np.float32]:
-    """Subtract each row's median away from the trial."""
-    outside = np.sort(np.delete(rows, trial, axis=1), axis=1)  # NaN sorts last
-    middle = np.maximum(np.count_nonzero(~np.isnan(outside), axis=1) - 1, 0) // 2
-    return rows - outside[np.arange(len(rows)), middle, None]
+    """Subtract each row's trend and level away from the trial. A trend counts as far as both
+    sides show it, so that a step or a pulse's tail is left as it is."""
+    slopes = [np.zeros((len(rows), 1), np.float32) for _ in range(3)]
+    for index, side in enumerate((rows[:, : trial.start], rows[:, trial.stop :])):
+        if lag := side.shape[1] // 2:
+            slopes[index] = np.nan_to_num(_median(side[:, lag:] - side[:, :-lag]) / lag)
+    rows = rows - _median(np.hstack(slopes)) * np.arange(rows.shape[1], dtype=np.float32)
+    return rows - _median(np.delete(rows, trial, axis=1))
 
 
-def _mean_square(values: NDArray[np.float32]) -> float:
-    """That of noise, from the median so that a pulse does not count."""
-    known = values[~np.isnan(values)]
-    return float(np.median(known**2) / 0.455) if len(known) else np.nan
+def _median(rows: NDArray[np.float32]) -> NDArray[np.float32]:
+    """(row, 1) the lower median of the known values, without np.nanmedian's warnings and cost."""
+    middle = np.maximum(np.count_nonzero(~np.isnan(rows), axis=1) - 1, 0) // 2
+    return np.sort(rows, axis=1)[np.arange(len(rows)), middle, None]  # NaN sorts last
 
 
 @njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})

@@ -31,12 +31,12 @@ def search_models(
     split: Split,
     settings: RetrainSettings,
     *,
-    device: str = "auto",
     seed: int = 0,
     threads: int = 1,
     progress: bool = False,
 ) -> Trials:
     """Both stages of the search, scored by the validation log loss of the Monte Carlo mean."""
+    device = settings.device
     training = TrainSettings(epochs=settings.epochs, device=device)
     dropout = DropoutSettings(n_rates=settings.n_rates)
 

@@ -10,7 +10,6 @@ from triflare.classify.backgrounds import (
     draw_setup,
     draw_steady_sources,
     field_radius_deg,
-    log_uniform,
     receive,
     twinkle,
 )
@@ -18,16 +17,17 @@ from triflare.core.visibilities import SECONDS_PER_DAY, Setup, Visibilities
 from triflare.inject.emitters import Emitter
 from triflare.inject.events import Emission, Event, add_events
 from triflare.inject.faults import Fault
-from triflare.inject.interference import EMITTER_KINDS, FAULT_KINDS, draw_interference
+from triflare.inject.interference import EMITTER_KINDS, FAULT_KINDS, draw_interference, log_uniform
 from triflare.inject.transients import Transient
 from triflare.simulate.arrays import Array
 from triflare.simulate.geometry import draw_offset
 from triflare.simulate.schedule import mjd_at
-from triflare.simulate.sky import observe_sky
+from triflare.simulate.sky import Source, observe_sky
 
 _STEPS_PER_EVENT = 20
 _LEVEL_STEP = "level_step"
 _RFI_KINDS = (*EMITTER_KINDS, *EMITTER_KINDS, *FAULT_KINDS, "random_baselines", _LEVEL_STEP)
+_LEAST_VARIATION = 0.06  # of a steady source; gains and the atmosphere make smaller ones
 _MIN_TRANSIENT_SHARE = 0.3  # of the band; narrower emission counts as interference
 
 
@@ -50,14 +50,12 @@ def simulate_scene(rng: np.random.Generator, array: Array) -> Scene:
     sources = draw_steady_sources(rng, setup)
     sky = observe_sky(setup, sources)
     if sources[0].offset == (0, 0) and rng.random() < 0.2:  # a pulsar: each peak is a transient
-        pulsar = twinkle(rng, sky, 0, log_uniform(rng, 0.06, 0.5))
+        pulsar = twinkle(rng, sky, 0, log_uniform(rng, _LEAST_VARIATION, 0.5))
         return Scene(receive(rng, pulsar), [], "transient")
     if rng.random() < 0.4:
-        sky = twinkle(rng, sky, log_uniform(rng, 0.01, 0.5), log_uniform(rng, 0.002, 0.03))
+        sky = twinkle(rng, sky, log_uniform(rng, 0.002, 0.5), log_uniform(rng, 0.002, 0.02))
     events = [
-        replace(event, offset=sources[0].offset)  # a steady source flares
-        if isinstance(event, Transient) and rng.random() < 0.1
-        else event
+        _flare(event, sources[0]) if isinstance(event, Transient) and rng.random() < 0.1 else event
         for event in _draw_events(rng, setup, 1.0)
     ]
     received = receive(rng, add_events(sky, (e for e in events if isinstance(e, Emission))))
@@ -78,6 +76,10 @@ def _draw_events(rng: np.random.Generator, setup: Setup, noise: float) -> list[E
         for first in range(scan.start, scan.stop - room + 1, room):
             width = log_uniform(rng, 0.7, max(room / 3.5, 1))
             centre = first + rng.uniform(0.25, 0.75) * room
+            if first == scan.start and rng.random() < 0.1:  # at the very start, or the very end
+                centre = first + rng.uniform(0, 2)
+            elif first + 2 * room > scan.stop and rng.random() < 0.1:
+                centre = scan[-1] - rng.uniform(0, 2)
             events += _draw_event(rng, setup, noise, centre, width)
     return events
 
@@ -122,6 +124,12 @@ def _draw_event(
     if len(setup.freq_hz) >= 8 and band_share == 1 and rng.random() < 0.15:
         return [transient, draw_rfi("narrowband_horizon")]
     return [transient]
+
+
+def _flare(transient: Transient, source: Source) -> Transient:
+    """Move a transient onto a steady source."""
+    flux = max(transient.flux, _LEAST_VARIATION * source.flux)
+    return replace(transient, offset=source.offset, flux=flux)
 
 
 def _draw_level_step(rng: np.random.Generator, setup: Setup, mjd: float) -> Fault:

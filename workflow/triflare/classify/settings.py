@@ -37,3 +37,8 @@ class RetrainSettings:
     )
     epochs: int = setting(80, "Passes over the examples.", minimum=1)
     n_rates: int = setting(6, "Dropout rates tried in each of the search's two stages.", minimum=1)
+    device: str = setting(
+        "auto",
+        "Where it is trained. `auto` takes a GPU if there is one.",
+        enum=["auto", "cpu", "cuda"],
+    )

@@ -66,16 +66,18 @@ def score_sums(
         noise_rise = min(max(noise_rise, 1.0), MAX_NOISE_RISE)
         scatter = math.sqrt(triangle_variances[trial] * noise_rise**3 / 2)
         score = triangle_score(triangles / scatter, n_antennas)
+        filling = n_antennas * degrees2 / degrees**2
         if (
             eigenvalue > 0
             and score > _DIP_SCORE
             and n_antennas > EIGENVALUE_MIN_ANTENNAS - 0.5
-            and n_antennas > _EIGENVALUE_MIN_FILLING * degrees**2 / degrees2
+            and filling > _EIGENVALUE_MIN_FILLING
         ):
             n_baselines = n_antennas * (n_antennas - 1) / 2
             trust = n_baselines / (n_baselines + _NOISE_DRIFT**-2)
             row_length = math.sqrt(edge_degree * min(power / variance, MAX_NOISE_RISE) ** trust)
-            by_eigenvalue = eigenvalue_score(eigenvalue / row_length, n_antennas)
+            from_gaps = 2 * (1 / filling - 1) / n_antennas  # they give the entries heavier tails
+            by_eigenvalue = eigenvalue_score(eigenvalue / row_length - from_gaps, n_antennas)
             score = max(score, by_eigenvalue) if score > _BRIGHT_SCORE else by_eigenvalue
         scores[trial] = score
     return scores, powers

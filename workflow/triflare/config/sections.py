@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 
-from triflare.classify.settings import ClassifySettings
+from triflare.classify.settings import ClassifySettings, RetrainSettings
 from triflare.closure.settings import ClosureSettings
 from triflare.core.settings import setting
 from triflare.detect.settings import DetectSettings
 from triflare.evaluate.paper.settings import PaperEventSettings, PaperSkySettings, SharkFinSettings
 from triflare.evaluate.recovery.settings import RecoverySettings
+from triflare.evaluate.sensitivity.settings import SensitivitySettings
 from triflare.ingest.settings import IngestSettings
 from triflare.inject.settings import InjectSettings
 from triflare.localise.settings import LocaliseSettings
@@ -50,4 +51,8 @@ class Config:
     simulate: SimulateSettings = setting(SimulateSettings(), "The simulated observation's sky.")
     inject: InjectSettings = setting(InjectSettings(), "Its noise, transients and interference.")
     recovery: RecoverySettings = setting(RecoverySettings(), "Injection and recovery.")
+    retrain: RetrainSettings = setting(RetrainSettings(), "Training the default search's model.")
+    sensitivity: SensitivitySettings = setting(
+        SensitivitySettings(), "The sensitivity experiments."
+    )
     paper: PaperSettings = setting(PaperSettings(), "The paper's experiments, at a quick size.")

@@ -1,6 +1,5 @@
 """HDF5 products: versioned, and complete or absent."""
 
-import os
 import types
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,7 +24,7 @@ def atomic_path(path: str | Path) -> Iterator[Path]:
     scratch = path.with_name(f".partial.{path.name}")
     try:
         yield scratch
-        os.replace(scratch, path)
+        scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
 

@@ -132,7 +132,8 @@ def unzip(_: Any, left: Any, right: Any) -> Any:
     """The even and the odd lanes of two vectors laid end to end."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        halves = [_shuffle(builder, *values, range(odd, 2 * LANES, 2)) for odd in (0, 1)]
+        first, second = values
+        halves = [_shuffle(builder, first, second, range(odd, 2 * LANES, 2)) for odd in (0, 1)]
         return context.make_tuple(builder, signature.return_type, halves)
 
     return types.UniTuple(_VECTOR, 2)(left, right), generate

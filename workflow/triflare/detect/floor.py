@@ -23,16 +23,44 @@ _FLOOR_WANDER = 0.1
 _FLOOR_ERROR = 0.4
 
 
-@kernel
-def _remove_floor(
-    scores: NDArray[np.float32], time_filter: NDArray[np.int64]
+def remove_floors(
+    scores: NDArray[np.float32], edges: NDArray[np.intp], filters: NDArray[np.int64]
 ) -> NDArray[np.float32]:
-    """Standardise one filter's (trial,) scores by their running median.
+    return standardise(scores, *measure_floors(scores, edges, filters))
+
+
+def standardise(
+    scores: NDArray[np.float32], floor: NDArray[np.float32], scatter: NDArray[np.float32]
+) -> NDArray[np.float32]:
+    """Only a score below 0 is a dip; at the ends of a scan it is normal to be below the floor."""
+    return (scores - np.minimum(floor, np.maximum(scores, 0))) / scatter
+
+
+@kernel
+def measure_floors(
+    scores: NDArray[np.float32], edges: NDArray[np.intp], filters: NDArray[np.int64]
+) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """The running floor under each row of (row, trial), and the scatter about it.
+
+    Row r of `filters` is the TimeFilter of the run of trials edges[r]:edges[r + 1].
+    """
+    floor, scatter = np.empty_like(scores), np.empty_like(scores)
+    for row in range(len(scores)):
+        for run in range(len(edges) - 1):
+            where = row, slice(edges[run], edges[run + 1])
+            _follow_floor(scores[where], filters[run], floor[where], scatter[where])
+    return floor, scatter
+
+
+@kernel
+def _follow_floor(
+    scores: NDArray[np.float32], time_filter: NDArray, floor: NDArray, scatter: NDArray
+) -> None:
+    """Fill in the floor and the scatter of one run, all (trial,).
 
     Trials near the ends lack part of a flank, which lowers their floor, so as few of them as
     possible set it.
     """
-    result = np.empty_like(scores)
     _, pulse_bins, flank_bins, _ = time_filter
     skip = max(1, pulse_bins // 2)
     # In a short scan the narrowest filter risks a low floor, for nothing else finds a pulse there.
@@ -49,11 +77,7 @@ def _remove_floor(
                 count = _remove(ordered, count, inner[stop - length])
             count = _insert(ordered, count, inner[stop])
             stop += 1
-        floor, scatter = _measure_floor(ordered[:count])
-        score = scores[trial]
-        # Only a score below 0 is a dip; at the ends of a scan it is normal to be below the floor.
-        result[trial] = (score - min(floor, score) if score > 0 else score) / scatter
-    return result
+        floor[trial], scatter[trial] = _measure_floor(ordered[:count])
 
 
 @kernel
@@ -95,17 +119,3 @@ def _remove(ordered: NDArray[np.float32], count: int, value: float) -> int:
         if ordered[index] >= value:
             ordered[index] = ordered[index + 1]
     return count - 1
-
-
-@kernel
-def remove_floors(
-    scores: NDArray[np.float32], edges: NDArray[np.intp], filters: NDArray[np.int64]
-) -> NDArray[np.float32]:
-    """Standardise each row of (row, trial). Row r of `filters` is the TimeFilter of the run of
-    trials edges[r]:edges[r + 1]."""
-    result = np.empty_like(scores)
-    for row in range(len(scores)):
-        for run in range(len(edges) - 1):
-            trials = slice(edges[run], edges[run + 1])
-            result[row, trials] = _remove_floor(scores[row, trials], filters[run])
-    return result

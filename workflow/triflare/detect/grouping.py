@@ -34,7 +34,8 @@ def _explained(leader: np.void, hits: NDArray[np.void]) -> NDArray[np.bool_]:
 
     # The leader first spreads over its like: hits of its width and dispersion that touch it.
     alike = (hits["width"] == leader["width"]) & (skew == 0)
-    span = leader["start"], leader["start"] + leader["width"], *leader[["first_band", "stop_band"]]
+    stop = leader["start"] + leader["width"]
+    span = leader["start"], stop, leader["first_band"], leader["stop_band"]
     while True:
         gap = np.maximum(first - span[1], span[0] - last)
         in_band = (hits["first_band"] <= span[3]) & (hits["stop_band"] >= span[2])

@@ -19,7 +19,9 @@ class DetectSettings:
         minimum=1,
         maximum=256,
     )
-    dm_max: float = setting(0.0, "The highest dispersion measure tried, in pc/cm^3.", minimum=0)
+    dm_max: float = setting(
+        0.0, "The highest dispersion measure tried, in pc/cm^3.", minimum=0, maximum=100_000
+    )
     device: str = setting(
         "auto",
         "Where closure statistics are computed. `auto` takes a GPU, if there is one, for arrays "

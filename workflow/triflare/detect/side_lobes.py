@@ -1,6 +1,6 @@
 """Recognise trials that are raised by something on their flanks.
 
-Only trials of one filter are compared. A bright event inflates the measured noise of each filter
+Trials are compared within one filter. A bright event inflates the measured noise of each filter
 by a different amount, so scores of different filters say little about its true shape.
 """
 
@@ -17,24 +17,37 @@ _DIP_SIDE_LOBE = 0.9  # beside a dip, such as a dropout
 
 @kernel
 def find_side_lobes(
-    scores: NDArray[np.float32], edges: NDArray[np.intp], filters: NDArray[np.int64]
+    scores: NDArray[np.float32],
+    starts: NDArray[np.int64],
+    edges: NDArray[np.intp],
+    filters: NDArray[np.int64],
 ) -> NDArray[np.bool_]:
     """(trial,) whether the best of some (row, trial) scores is explained by a trial on its flanks.
 
-    Row r of `filters` is the TimeFilter of the run of trials edges[r]:edges[r + 1].
+    Row r of `filters` is the TimeFilter of the run of trials edges[r]:edges[r + 1]. Runs are in
+    order of width, and `starts` holds each trial's first step.
     """
-    highest, lowest = np.zeros(scores.shape[1]), np.zeros(scores.shape[1])
+    highest, lowest = np.zeros(len(starts)), np.zeros(len(starts))
     for row in scores:
         highest, lowest = np.fmax(highest, row), np.fmin(lowest, row)
-    is_lobe = np.zeros(len(highest), np.bool_)
+    one_step_dips = np.zeros(starts.max() + 1)
+    is_lobe = np.zeros(len(starts), np.bool_)
     for run in range(len(edges) - 1):
-        _, pulse_bins, flank_bins, bins_after = filters[run]
-        start, stop = edges[run], edges[run + 1]
-        for trial in range(start, stop if bins_after else start):
-            reach = pulse_bins + flank_bins
-            near = slice(max(trial - reach, start), min(trial + reach + 1, stop))
-            at_edge = min(trial - start, stop - 1 - trial) < flank_bins / 2
-            share = _EDGE_SIDE_LOBE if at_edge else PEAK_SIDE_LOBE
-            limit = max(share * highest[near].max(), -_DIP_SIDE_LOBE * lowest[near].min())
-            is_lobe[trial] = highest[trial] < limit
+        bin_steps, pulse_bins, flank_bins, bins_after = filters[run]
+        first, stop, reach = edges[run], edges[run + 1], pulse_bins + flank_bins
+        if bins_after == 0:  # one difference has no side lobe but the pulse's own fall
+            continue
+        if pulse_bins == 1:
+            one_step_dips[starts[first:stop]] = lowest[first:stop]
+        for trial in range(first, stop):
+            near = slice(max(trial - reach, first), min(trial + reach + 1, stop))
+            from_end, dip = min(trial - first, stop - 1 - trial), lowest[near].min()
+            share = _EDGE_SIDE_LOBE if from_end < flank_bins / 2 else PEAK_SIDE_LOBE
+            if from_end < flank_bins:
+                # A short dip weighs more on a cut flank than in this filter's own trials.
+                steps = slice(starts[near][0], starts[near][-1] + pulse_bins * bin_steps)
+                dip = min(dip, one_step_dips[steps].min())
+            is_lobe[trial] = highest[trial] < max(
+                share * highest[near].max(), -_DIP_SIDE_LOBE * dip
+            )
     return is_lobe

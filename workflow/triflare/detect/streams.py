@@ -8,13 +8,15 @@ from numpy.typing import NDArray
 from triflare.core.dispersion import dispersion_delay_s
 from triflare.core.simd import kernel
 from triflare.core.visibilities import Setup
-from triflare.detect.floor import remove_floors
+from triflare.detect.floor import measure_floors, remove_floors, standardise
 from triflare.detect.plan import COARSE_LEVEL_NODES, plan_dms, plan_levels, tries_dm
 from triflare.detect.scores import BRIGHT_NODE_SCORE, Scores, add_scores
 from triflare.detect.side_lobes import find_side_lobes
 
 MIN_NODES_FOR_OUTLIERS = 4
 _OUTLIER_RATIO = 5.0  # a broadband spectrum may rise this far above its median
+_HIDDEN_FLOOR_WANDER = 0.15
+_MAX_HIDDEN_WANDER = 0.7
 _MAX_SPREAD = 1.5  # more than this is a source that varies all the time, not correlated noise
 _ONE_SIGMA_QUANTILE = 0.8413
 _QUANTILE_ERROR = 1.5  # of that quantile of n standard normal values, times sqrt(n)
@@ -35,8 +37,10 @@ class Streams:
     def broadband(self, dm_index: int) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
         """(level, trial) significance over the whole band, and which trials are side lobes."""
         sums = self._sum_bands(dm_index)
-        significance = remove_floors(sums, *self._runs) / self._spreads[:, None]
-        return significance, np.broadcast_to(find_side_lobes(sums, *self._runs), sums.shape)
+        floor, scatter = measure_floors(sums, *self._runs)
+        doubt = np.minimum(_HIDDEN_FLOOR_WANDER * self._hidden_floor(floor), _MAX_HIDDEN_WANDER)
+        significance = standardise(sums, floor, np.hypot(scatter, doubt) * self._spreads[:, None])
+        return significance, np.broadcast_to(self._side_lobes(sums), sums.shape)
 
     def narrowband(self, level: int) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
         """(node, trial) significance of the nodes that stand out of the band, 0 for the others;
@@ -48,7 +52,7 @@ class Streams:
         for node in np.flatnonzero(outliers.any(axis=1)):
             above_floor = remove_floors(scores[node, None], *self._runs)[0]
             significance[node, outliers[node]] = above_floor[outliers[node]]
-            side_lobes[node] = find_side_lobes(scores[node, None], *self._runs)
+            side_lobes[node] = self._side_lobes(scores[node, None])
         return significance, side_lobes
 
     def outliers(self, node_scores: NDArray[np.float32]) -> NDArray[np.bool_]:
@@ -90,6 +94,19 @@ class Streams:
             elif dm_index and len(nodes) <= COARSE_LEVEL_NODES:
                 sums[level, interfered] = np.nan  # these took in every sub-band, however bright
         return sums
+
+    def _side_lobes(self, scores: NDArray[np.float32]) -> NDArray[np.bool_]:
+        return find_side_lobes(scores, self.scores.start, *self._runs)
+
+    def _hidden_floor(self, floor: NDArray[np.float32]) -> NDArray[np.float32]:
+        """(level, trial) how much higher the floor is at another level or a narrower width. The
+        same sky reaches this trial too, where turning baselines down may only hide it."""
+        highest, seen = np.empty_like(floor[0]), np.zeros(len(self.setup.mjd), np.float32)
+        for width in np.unique(self.scores.width):
+            trials = self.scores.width == width
+            starts = self.scores.start[trials]
+            highest[trials] = seen[starts] = np.maximum(seen[starts], floor[:, trials].max(axis=0))
+        return highest - floor
 
     @cached_property
     def _spreads(self) -> NDArray[np.float32]:

@@ -17,7 +17,7 @@ class Source:
     """An unpolarised point source. Its flux is the apparent one, in each parallel hand."""
 
     flux: float  # at the mean frequency
-    offset: tuple[float, ...] = (0.0, 0.0)  # direction cosines east and north
+    offset: tuple[float, float] = (0.0, 0.0)  # direction cosines east and north
     spectral_index: float = 0.0
 
 

@@ -1,16 +1,14 @@
 """What the Shark-Fin flare is added to: a simulated MWA observation, or part of a real one."""
 
-from importlib.util import find_spec
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from triflare.core.errors import InputError
 from triflare.core.visibilities import Visibilities
-from triflare.evaluate.paper.settings import SIMULATED_BACKGROUND, VLA_BACKGROUND, MwaSettings
+from triflare.evaluate.paper.settings import SIMULATED_BACKGROUND, MwaSettings
+from triflare.evaluate.public_data import background_path
 from triflare.ingest.averaging import average_visibilities
-from triflare.ingest.product import StoredVisibilities, ingest
+from triflare.ingest.product import StoredVisibilities, stored_temporarily
 from triflare.ingest.settings import IngestSettings
 from triflare.ingest.stretches import read_stretch
 from triflare.inject.noise import add_noise
@@ -28,10 +26,8 @@ def make_background(
     """One scan, averaged to sub-bands. A real observation is ingested under `scratch` first."""
     if name == SIMULATED_BACKGROUND:
         return average_visibilities(_simulate_mwa(mwa, np.random.default_rng(seed)), reading)
-    path = _packaged_vla_file() if name == VLA_BACKGROUND else Path(name).expanduser()
-    with TemporaryDirectory(dir=scratch) as folder:
-        ingest([path], Path(folder, "background.h5"), reading)
-        return _middle_of_longest_scan(StoredVisibilities([Path(folder, "background.h5")]))
+    with stored_temporarily([background_path(name)], reading, parent=scratch) as source:
+        return _middle_of_longest_scan(source)
 
 
 def _simulate_mwa(settings: MwaSettings, rng: np.random.Generator) -> Visibilities:
@@ -46,13 +42,6 @@ def _simulate_mwa(settings: MwaSettings, rng: np.random.Generator) -> Visibiliti
     )
     sources = draw_sources(rng, 20, radius_deg=12.5, max_flux=0.25)
     return add_noise(rng, observe_sky(setup, sources), sigma=np.sqrt(settings.n_channels / 512))
-
-
-def _packaged_vla_file() -> Path:
-    package = find_spec("casadata")
-    if not (package and package.origin):
-        raise InputError("the `vla` background comes with casadata: pip install 'triflare[casa]'")
-    return Path(package.origin).parent / "__data__" / "demo" / "3DDAT.fits"
 
 
 def _middle_of_longest_scan(source: StoredVisibilities) -> Visibilities:

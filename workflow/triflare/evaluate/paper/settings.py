@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from triflare.core.settings import setting
 
 TRANSIENT_FLUX = {7: 0.1, 4: 0.06}  # of the two data sets, by their signal-to-noise ratio
-SIMULATED_BACKGROUND, VLA_BACKGROUND = "simulated", "vla"
+SIMULATED_BACKGROUND = "simulated"
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,89 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import triflare
+from triflare.classify.labelling import load_model
+from triflare.core.candidates import SearchResult
+from triflare.inject.events import add_events
+from triflare.inject.interference import EMITTER_KINDS, draw_interference
+from triflare.simulate.schedule import mjd_at, nearest_step
+
+
+def search(vis, method="matched", **settings):
+    return triflare.search(
+        vis,
+        detect=triflare.DetectSettings(method=method),
+        classify=triflare.ClassifySettings(max_false_alarms=1e-3, **settings),
+    )
+
+
+def interference(kind, flux, step=30):
+    rng = np.random.default_rng(5)
+    return lambda s: draw_interference(rng, kind, s, mjd=mjd_at(s, step), width_s=2, flux=flux)
+
+
+@pytest.mark.parametrize("method", ["matched", "paper"])
+@pytest.mark.parametrize("antennas", [4, 6, 27, 64])
+@pytest.mark.parametrize("flux", [15, 1e5])
+def test_a_bright_pulse_is_one_transient_with_its_time_and_width(
+    observe, pulse, method, antennas, flux
+):
+    vis = observe(pulse(30, 5, flux), antennas=antennas, n_channels=4)
+    (found,) = search(vis, method).candidates
+    assert found.label == "transient" and np.isnan([found.dm, found.ra_deg]).all()
+    assert found.mjd == pytest.approx(vis.setup.mjd[30], abs=0.3 / 86400) and found.width_s == 5
+    assert (found.freq_lo_mhz, found.freq_hi_mhz) == pytest.approx((1399, 1401))
+    assert found.p_noise + found.p_transient + found.p_rfi == pytest.approx(1)
+
+
+@pytest.mark.parametrize("kind", EMITTER_KINDS)
+def test_interference_that_closes_is_rfi(observe, kind):
+    result = search(observe(interference(kind, 5), n_channels=16))
+    assert {found.label for found in result.candidates} == {"rfi"}
+
+
+@pytest.mark.parametrize("kind", ["gain_jump", "phase_jump", "dropout", "random_baselines"])
+def test_a_fault_is_no_transient(observe, kind):
+    vis = observe(sky=10)
+    result = search(add_events(vis, [interference(kind, 5)(vis.setup)]))
+    assert "transient" not in [found.label for found in result.candidates]
+
+
+def test_a_step_in_all_gains_is_no_transient(observe):
+    vis = observe(sky=10, step_s=0.1)
+    gain = np.where(np.arange(60) < 30, 0.7, 1).astype(np.float32)[:, None]
+    result = search(replace(vis, data=vis.data * gain))
+    assert "transient" not in [found.label for found in result.candidates]
+
+
+def test_a_transient_and_a_narrow_band_burst_at_once_get_a_row_each(observe, pulse):
+    vis = observe(pulse(30, 2, 1), interference("narrowband_near", 50), n_channels=16)
+    burst, transient = search(vis).candidates
+    assert (burst.label, transient.label) == ("rfi", "transient")
+    assert burst.freq_hi_mhz - burst.freq_lo_mhz < 0.3
+
+
+def test_a_transient_in_half_of_the_band_is_given_that_half(observe, pulse):
+    (found,) = search(observe(pulse(30, 2, 3, freq_lo_hz=1.4e9), n_channels=16)).candidates
+    assert found.label == "transient"
+    assert (found.freq_lo_mhz, found.freq_hi_mhz) == pytest.approx((1400, 1401))
+
+
+def test_transients_get_the_pictures_and_the_table_keeps_all(observe, pulse, tmp_path):
+    bursts = [interference("narrowband_near", 100, step) for step in (10, 30, 50)]
+    vis = observe(*bursts, pulse(70, 1, 1), n_channels=16, n_steps=90)
+    triflare.save(tmp_path / "result.h5", search(vis, max_pictures=2))
+    candidates = triflare.load(tmp_path / "result.h5", SearchResult).candidates
+    assert [each.evidence is not None for each in candidates] == [True, False, False, True]
+    evidence = candidates[-1].evidence
+    assert nearest_step(vis.setup, candidates[-1].mjd) == 70
+    assert evidence.time_s[evidence.light_curve.argmax()] == pytest.approx(0, abs=0.5)
+    assert evidence.antenna_amplitudes == pytest.approx(1, abs=0.25)
+
+
+def test_a_model_for_the_other_method_is_refused(tmp_path):
+    triflare.save(tmp_path / "mine.h5", load_model("", "paper"))
+    with pytest.raises(triflare.InputError, match="mine.h5: a model for the method paper"):
+        load_model(str(tmp_path / "mine.h5"), "matched")

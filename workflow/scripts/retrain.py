@@ -1,0 +1,22 @@
+"""Run the dropout search on the examples, and keep the best model and its reliability diagram."""
+
+from job import logged, show_progress, snakemake
+
+from triflare.classify.examples import Examples, join_examples
+from triflare.classify.retraining import search_models, split_examples
+from triflare.core.products import load, save
+from triflare.evaluate.outputs import write_figure
+from triflare.evaluate.reliability import reliability_figure
+
+with logged():
+    params = snakemake.params
+    split = split_examples(join_examples([load(path, Examples) for path in snakemake.input]))
+    trials = search_models(
+        split,
+        params.settings,
+        seed=params.seed,
+        threads=snakemake.threads,
+        progress=show_progress(),
+    )
+    save(snakemake.output.model, trials.best)
+    write_figure(snakemake.output.figure, reliability_figure(trials, split.test, params.seed))

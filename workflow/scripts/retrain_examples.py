@@ -1,0 +1,20 @@
+"""Search a share of the training scenes, and label what is found."""
+
+from pathlib import Path
+
+from job import logged, show_progress, snakemake
+
+from triflare.classify.backgrounds import Background, read_background
+from triflare.classify.examples import make_examples
+from triflare.core.products import save
+from triflare.ingest.product import stored_temporarily
+from triflare.simulate.arrays import Array, load_array
+
+with logged():
+    params = snakemake.params
+    own: Array | Background | None = load_array(params.array) if params.array else None
+    if params.background:
+        with stored_temporarily([Path(params.background)], params.ingest) as source:
+            own = read_background(source)
+    scenes = range(int(snakemake.wildcards.part), params.scenes, params.n_parts)
+    save(snakemake.output[0], make_examples(scenes, params.seed, own, show_progress()))

@@ -1,0 +1,24 @@
+"""Run an experiment by name and write its table."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from triflare.evaluate.outputs import write_table
+from triflare.evaluate.sensitivity.common import Run
+from triflare.evaluate.sensitivity.faintest import measure_faintest, measure_real_background
+from triflare.evaluate.sensitivity.false_alarms import measure_false_alarms
+from triflare.evaluate.sensitivity.flares import measure_flares
+from triflare.evaluate.sensitivity.interference import measure_interference
+
+_MEASURES = {
+    "faintest": measure_faintest,
+    "real_background": measure_real_background,
+    "false_alarms": measure_false_alarms,
+    "interference": measure_interference,
+    "flares": measure_flares,
+}
+
+
+def run_experiment(name: str, run: Run, path: str | Path) -> None:
+    write_table(path, pd.DataFrame(_MEASURES[name](run)))

@@ -1,0 +1,18 @@
+"""Settings of the sensitivity experiments."""
+
+from dataclasses import dataclass
+
+from triflare.core.settings import setting
+from triflare.evaluate.public_data import VLA_BACKGROUND
+
+EXPERIMENTS = "faintest", "real_background", "false_alarms", "interference", "flares"
+
+
+@dataclass(frozen=True)
+class SensitivitySettings:
+    size: float = setting(
+        1.0, "Scales the number of pulses and observations in each experiment.", exclusiveMinimum=0
+    )
+    background: str = setting(
+        VLA_BACKGROUND, "A quiet observation to put pulses into: a path, or `vla` for CASA's own."
+    )
