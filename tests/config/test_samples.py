@@ -82,3 +82,8 @@ def test_any_names_survive_a_sheet_and_get_safe_distinct_slugs(tmp_path_factory,
 
 def test_an_accent_is_one_name_however_it_is_encoded():
     assert len(group_observations([("V\u00e9la", "/a.ms"), ("Ve\u0301la", "/b.ms")])) == 1
+
+
+def test_a_file_name_that_is_not_utf8_is_refused(tmp_path):
+    with pytest.raises(InputError, match="caf.udce9.ms': the name is not UTF-8"):
+        write_sample_sheet(tmp_path / "sheet", group_observations([("", "/caf\udce9.ms")]))

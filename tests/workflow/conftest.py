@@ -102,10 +102,10 @@ def undisturbed(observation, shell, tmp_path_factory):
 def checkout(tmp_path_factory):
     """A copy of the project. It keeps the files' dates, and so the compiled kernels."""
     copy = tmp_path_factory.mktemp("checkout")
-    for name in ("config", "envs", "workflow"):
+    for name in ("config", "envs", "profiles", "workflow"):
         shutil.copytree(ROOT / name, copy / name)
-    for name in ("Snakefile", "profiles", "pyproject.toml", "README.md", "LICENSE", ".gitignore"):
-        shutil.copy2(ROOT / name, copy / name, follow_symlinks=False)
+    for name in ("Snakefile", "pyproject.toml", "README.md", "LICENSE", ".gitignore"):
+        shutil.copy2(ROOT / name, copy / name)
     return copy
 
 

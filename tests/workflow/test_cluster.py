@@ -61,5 +61,5 @@ def test_a_split_batch_with_a_retry_gives_the_candidates_of_one_job(
 
 def test_training_asks_for_a_gpu(on_slurm, checkout, shell):
     shell("snakemake", "--cores", "2", "closure", cwd=checkout)
-    _, jobs = on_slurm("snakemake", "train", "--profile", "profiles/slurm", cwd=checkout)
+    _, jobs = on_slurm("snakemake", "train", "--profile", "workflow/profiles/slurm", cwd=checkout)
     assert {job["gpus"] for job in jobs["paper_hard_labels"]} == {"gres:gpu:1"}

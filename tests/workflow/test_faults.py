@@ -10,6 +10,15 @@ import time
 import h5py
 import pytest
 
+# Makes the job that reads crash.ms die as a C library does on a damaged file.
+CRASH = """
+import os, sys
+def crash(event, arguments):
+    if event == "open" and str(arguments[0]).endswith("data/crash.ms"):
+        os.kill(os.getpid(), 11)
+sys.addaudithook(crash)
+"""
+
 
 @pytest.mark.parametrize(
     ("stage", "kill"),
@@ -70,3 +79,15 @@ def test_a_product_of_a_newer_format_is_refused_by_name(observation, undisturbed
         file.attrs["format_version"] = 99
     (line,) = shell("triflare", "search", observation, "--out", out, status=3).stderr.splitlines()
     assert "detect.0of1.h5: format version 99 is newer" in line
+
+
+def test_a_crash_on_one_file_spares_the_batch(
+    observation, undisturbed, shell, candidates, tmp_path
+):
+    (tmp_path / "sitecustomize.py").write_text(CRASH)
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/crash.ms").touch()
+    search = ("triflare", "search", observation, "data/crash.ms", "--out", "out")
+    (line,) = shell(*search, cwd=tmp_path, status=3, PYTHONPATH=tmp_path).stderr.splitlines()
+    assert line.startswith(f"{tmp_path}/data/crash.ms: ingest_part crashed with SIGSEGV")
+    assert candidates(tmp_path / "out") == candidates(undisturbed)

@@ -44,8 +44,7 @@ def test_a_read_only_install_searches_offline(
     environment, home = from_wheel[0], tmp_path / "home"
     script = f'mount --bind -o ro "{environment}" "{environment}" && exec "$@"'
     search = (environment / "bin/triflare", "search", observation, "--out", "out")
-    shell(
-        *isolated, "bash", "-c", script, "-", *search, cwd=tmp_path, HOME=home, XDG_CACHE_HOME=home
-    )
+    variables = {"HOME": home, "XDG_CACHE_HOME": home, "PYTHONPATH": ""}
+    shell(*isolated, "bash", "-c", script, "-", *search, cwd=tmp_path, **variables)
     assert candidates(tmp_path / "out") == candidates(undisturbed)
     assert any(home.rglob("*.nbi"))  # the compiled kernels are kept for the next search

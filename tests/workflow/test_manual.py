@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from casacore import tables
 
 from triflare.config.samples import group_observations, read_sample_sheet
 from triflare.report.table import COLUMNS
@@ -27,7 +28,11 @@ def commands(page):
 @pytest.fixture(scope="module")
 def desk(checkout, observation, steps_of):
     """A checkout with the files that the manual speaks of."""
-    shutil.copytree(observation, checkout / "obs.ms")
+    path = shutil.copytree(observation, checkout / "obs.ms")
+    with tables.table(str(path), readonly=False, ack=False) as ms:
+        data = ms.getcol("DATA")
+        ms.addcols(tables.makearrcoldesc("CORRECTED_DATA", 0j, 2, valuetype="complex"))
+        ms.putcol("CORRECTED_DATA", data)
     (checkout / "night").mkdir()
     write_observation(checkout / "night/1.uvh5", steps_of(slice(48)))
     write_observation(checkout / "night/2.uvh5", steps_of(slice(48, None)))

@@ -3,10 +3,12 @@
 import logging
 import os
 import resource
+import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from multiprocessing import get_context
 from pathlib import Path
 
 from __main__ import snakemake
@@ -18,6 +20,8 @@ __all__ = ["logged", "search_stage", "show_progress", "snakemake"]
 
 # The library runs its own threads, so those of BLAS would come on top of the job's share.
 os.environ.update(OPENBLAS_NUM_THREADS="1", NUMBA_NUM_THREADS=str(snakemake.threads))
+os.environ.update(TQDM_POSTFIX=snakemake.wildcards.get("observation", ""))  # names each bar
+CRASHES = {-each: each.name for each in (signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT)}
 log = logging.getLogger("triflare")
 
 
@@ -42,16 +46,25 @@ def logged() -> Iterator[None]:
         log.exception("failed")
         print(_describe(error), file=terminal)
         sys.exit(1)
-    peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    processes = resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN
+    peak_mb = max(resource.getrusage(who).ru_maxrss for who in processes) / 1024
     log.info("done in %.2f s, with at most %.0f MB", time.monotonic() - start, peak_mb)
 
 
 def search_stage(work: Callable[[], None]) -> None:
     """Run one observation's stage. If it cannot be done, its output is the reason why."""
+    output = Path(snakemake.output[0])
     with logged():
-        reason = find_refusal(snakemake.input) or _attempt(work)
-        if reason:
-            write_refusal(Path(snakemake.output[0]), reason)
+        if reason := find_refusal(snakemake.input):
+            return write_refusal(output, reason)
+        # A process of its own, because a damaged file can crash the C libraries that read it.
+        attempt = get_context("fork").Process(target=_attempt, args=(work, output))
+        attempt.start()
+        attempt.join()
+        if crash := CRASHES.get(attempt.exitcode or 0):
+            write_refusal(output, f"{snakemake.rule} crashed with {crash}; is the file damaged?")
+        elif attempt.exitcode:
+            raise ChildProcessError(f"exit code {attempt.exitcode}, as when memory runs out")
 
 
 def show_progress() -> bool:
@@ -59,15 +72,14 @@ def show_progress() -> bool:
     return sys.stderr.isatty() and hold_lock("terminal", wait=False)
 
 
-def _attempt(work: Callable[[], None]) -> str | None:
+def _attempt(work: Callable[[], None], output: Path) -> None:
     try:
         work()
-    except MemoryError:
-        raise  # a retry asks for more
     except Exception as error:
-        log.exception("refused")
-        return _describe(error)
-    return None
+        log.exception("failed")
+        if isinstance(error, MemoryError):
+            sys.exit(1)  # no refusal: a retry asks for more
+        write_refusal(output, _describe(error))
 
 
 def _describe(error: Exception) -> str:

@@ -66,10 +66,13 @@ def read_sample_sheet(sheet: Path) -> list[tuple[str, str]]:
 
 
 def write_sample_sheet(sheet: Path, observations: Sequence[Observation]) -> None:
-    with sheet.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, delimiter="\t", lineterminator="\n")
-        writer.writerow(("path", "observation"))
-        writer.writerows((path, each.name) for each in observations for path in each.paths)
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter="\t", lineterminator="\n")
+    writer.writerow(("path", "observation"))
+    writer.writerows((path, each.name) for each in observations for path in each.paths)
+    if undecoded := re.search(r"[^\t\n]*[\ud800-\udfff][^\t\n]*", text.getvalue()):
+        raise InputError(f"{undecoded[0]!a}: the name is not UTF-8; rename the file or link to it")
+    sheet.write_text(text.getvalue(), encoding="utf-8")
 
 
 def _table(sheet: Path, text: str) -> list[tuple[int, list[str]]]:
