@@ -110,3 +110,11 @@ def test_another_workflow_uses_this_one_as_a_module(
     )
     shell("snakemake", "--cores", "2", "triflare_report", cwd=tmp_path)
     assert candidates(tmp_path / "transients") == candidates(undisturbed)
+
+
+def test_a_simulation_takes_the_array_of_an_observation(checkout, observation, shell):
+    simulate = f"simulate={{array: {observation}, n_steps: 20, n_channels: 2}}"
+    config = ("--config", simulate, "inject={format: ms}", "results=like")
+    shell("snakemake", "-c2", "like/simulated/truth.csv", *config, cwd=checkout)
+    run = shell("triflare", "inspect", checkout / "like/simulated/observation.ms")
+    assert re.search(r"Antennas +12,", run.stdout)

@@ -2,6 +2,7 @@
 
 import os
 import pty
+import re
 import shutil
 import subprocess
 import sys
@@ -92,6 +93,7 @@ def test_a_refusal_takes_the_last_results_away(undisturbed, shell, tmp_path):
         (["--config", "absent.yaml"], "absent.yaml"),
         (["--sheet", "absent.tsv"], "absent.tsv"),
         (["--out", "x.ms/results"], "inside this input"),
+        (["--", "--config", "classify={model: /absent.h5}"], "classify.model: no file /absent.h5"),
         (["--", "--config", "detect={dm: 5}"], "unknown key detect.dm;"),
     ],
 )
@@ -149,6 +151,7 @@ def test_a_terminal_shows_progress_bars(observation, tmp_path):
 def test_inspect_describes_and_refuses_without_writing(observation, shell, tmp_path):
     before = snapshot(observation)
     run = shell("triflare", "inspect", observation, "absent.ms", cwd=tmp_path, status=3)
-    assert "Measurement Set" in run.stdout and "1, 2, 4, 8, 16 steps" in run.stdout
+    assert "Measurement Set" in run.stdout and "96 steps" in run.stdout
+    assert re.search(r"Time filters +1, 2, .*, 16 steps wide", run.stdout)
     assert run.stderr == f"{tmp_path / 'absent.ms'}: no such file or folder\n"
     assert snapshot(observation) == before and not snapshot(tmp_path)

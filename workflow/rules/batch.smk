@@ -25,6 +25,8 @@ MODELS = (
     if CONFIG.classify.model
     else sorted((PACKAGE / "models").glob(f"{CONFIG.detect.method}*"))
 )
+if CONFIG.classify.model and not MODELS[0].is_file():  # now, and not after hours of reading
+    sys.exit(f"config: classify.model: no file {MODELS[0]}")
 
 
 wildcard_constraints:

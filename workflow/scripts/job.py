@@ -63,7 +63,7 @@ def search_stage(work: Callable[[], None]) -> None:
         attempt.join()
         if crash := CRASHES.get(attempt.exitcode or 0):
             write_refusal(output, f"{snakemake.rule} crashed with {crash}; is the file damaged?")
-        elif attempt.exitcode:
+        elif attempt.exitcode:  # killed: the job fails, so that a retry asks for more
             raise ChildProcessError(f"exit code {attempt.exitcode}, as when memory runs out")
 
 
@@ -77,8 +77,6 @@ def _attempt(work: Callable[[], None], output: Path) -> None:
         work()
     except Exception as error:
         log.exception("failed")
-        if isinstance(error, MemoryError):
-            sys.exit(1)  # no refusal: a retry asks for more
         write_refusal(output, _describe(error))
 
 
