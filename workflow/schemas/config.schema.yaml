@@ -321,7 +321,7 @@ properties:
         description: One burst of each kind. The kinds are listed in the page on simulation.
       interference_flux:
         type: number
-        default: 1.0
+        default: 3.0
         description: A burst's rms amplitude on a baseline.
         minimum: 0
     description: Its noise, transients and interference.
@@ -421,7 +421,7 @@ properties:
     properties:
       scenes:
         type: integer
-        default: 16000
+        default: 20000
         description: Simulated observations to draw examples from, about two from each.
         minimum: 50
       array:

@@ -86,17 +86,19 @@ def twinkle(
 def receive(rng: np.random.Generator, sky: Visibilities) -> Visibilities:
     """Add uneven noise of about 1, drifting gains and flags.
 
-    Some arrays have a noisy antenna. The gains' amplitudes come after the noise, so antennas are
-    uneven both against their noise and in the data's unit, as in raw data.
+    Antennas differ in sensitivity by up to 0.3 rms in voltage, through their noise or their
+    response to the sky, and some arrays have a noisy antenna. The gains then scale both.
     """
     setup = sky.setup
     noisy_antenna = log_uniform(rng, 1.5, 10) if rng.random() < 0.4 else 1
-    levels = draw_antenna_levels(rng, setup.n_antennas, log_uniform(rng, 0.03, 0.3), noisy_antenna)
+    unevenness, from_noise = rng.uniform(0.02, 0.3), rng.choice([0, 0.5, 1])
+    levels = draw_antenna_levels(rng, setup.n_antennas, unevenness * from_noise**0.5, noisy_antenna)
+    sky = apply_gains(sky, draw_gains(rng, setup, amplitude=unevenness * (1 - from_noise) ** 0.5))
     drift_rad = rng.choice([0, 0.1, 0.3])
     gains = draw_gains(
         rng,
         setup,
-        amplitude=log_uniform(rng, 0.02, 0.5),
+        amplitude=log_uniform(rng, 0.005, 0.5),
         delay_s=rng.choice([0, 0, 0.03, 0.2]) / setup.bandwidth_hz[0],
         ripple=rng.uniform(0, 0.15),
         drift_rad=drift_rad,

@@ -11,7 +11,7 @@ from triflare.classify.backgrounds import Background, draw_array
 from triflare.classify.description import describe_events
 from triflare.classify.scenes import Scene, simulate_scene, stage_scene
 from triflare.core.candidates import CLASSES
-from triflare.core.visibilities import SECONDS_PER_DAY, Setup
+from triflare.core.visibilities import SECONDS_PER_DAY, Setup, Visibilities
 from triflare.detect.events import Event, find_events
 from triflare.detect.scoring import score_trials
 from triflare.detect.settings import DetectSettings
@@ -21,10 +21,11 @@ from triflare.simulate.arrays import Array
 from triflare.train.model import Samples
 
 _FALSE_ALARMS = 1.0  # a loose cut, so that each scene also gives examples of noise
-# Chance events are thinned to this share, which sets the prior: an event that passes the default
-# cut and looks like the sky is more likely a transient than noise.
-_NOISE_SHARE = 0.2
-_BEYOND_CHANCE = 0.01  # false alarms
+# Marginal examples of noise and interference are thinned to a share, which sets the prior: an event
+# that passes the default cut, and shows no sign of being anything else, is a transient.
+_BEYOND_CHANCE = 0.003  # false alarms
+_MARGINAL_SHARE = 0.2
+_LEAST_BAND_SHARE = 0.25
 _OWN_SHARE = 0.5  # of the scenes, when the user gives an array or a background
 
 
@@ -71,18 +72,28 @@ def join_examples(parts: Sequence[Examples]) -> Examples:
 
 
 def _harvest(rng: np.random.Generator, scene: Scene) -> list[tuple[NDArray[np.float32], str]]:
-    vis, settings = scene.visibilities, DetectSettings()
-    found = []
-    events = find_events(vis.setup, score_trials(vis, settings), _FALSE_ALARMS).events
-    for description in describe_events(vis, events, settings):
+    vis, found = scene.visibilities, []
+    own_events = _search(scene.restless) if scene.restless else []
+    for description in describe_events(vis, _search(vis), DetectSettings()):
         event = description.cutout.event
-        kind = _find_cause(vis.setup, event, scene.events)
-        by_chance = not kind and event.false_alarms > _BEYOND_CHANCE
-        if by_chance and scene.stray_kind and rng.random() < _NOISE_SHARE:
-            found.append((description.features, "noise"))
-        elif not by_chance and (kind or scene.stray_kind):
-            found.append((description.features, kind or scene.stray_kind))
+        is_new = not any(_repeats(event, own) for own in own_events)
+        kind = (is_new and _find_cause(vis.setup, event, scene.events)) or scene.stray_kind
+        marginal = kind != "transient" and event.false_alarms > _BEYOND_CHANCE
+        if kind == "transient" and event.bands.sum() < _LEAST_BAND_SHARE * event.n_live_bands:
+            continue  # a fragment of one, which must not teach that narrow bursts are transients
+        if kind and (not marginal or rng.random() < _MARGINAL_SHARE):
+            found.append((description.features, kind))
     return found
+
+
+def _search(vis: Visibilities) -> list[Event]:
+    return find_events(vis.setup, score_trials(vis, DetectSettings()), _FALSE_ALARMS).events
+
+
+def _repeats(event: Event, own: Event) -> bool:
+    """Whether the scene had much the same event before anything was put into it."""
+    overlap = own.start <= event.start + event.width and event.start <= own.start + own.width
+    return overlap and event.significance < 1.5 * own.significance
 
 
 def _find_cause(setup: Setup, event: Event, injected: list[InjectedEvent]) -> str:

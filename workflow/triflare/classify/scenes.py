@@ -1,5 +1,6 @@
 """Observations with known transients and interference in them, to train and test a model on."""
 
+from copy import deepcopy
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -36,6 +37,7 @@ class Scene:
     visibilities: Visibilities
     events: list[Event]
     stray_kind: str  # of any other event that is found in it; empty if that is not known
+    restless: Visibilities | None = None  # the scene without its events, if it has any of its own
 
 
 def threshold_flux(setup: Setup, width_steps: float, band_share: float = 1.0) -> float:
@@ -52,20 +54,23 @@ def simulate_scene(rng: np.random.Generator, array: Array) -> Scene:
     if sources[0].offset == (0, 0) and rng.random() < 0.2:  # a pulsar: each peak is a transient
         pulsar = twinkle(rng, sky, 0, log_uniform(rng, _LEAST_VARIATION, 0.5))
         return Scene(receive(rng, pulsar), [], "transient")
-    if rng.random() < 0.4:
+    if twinkles := rng.random() < 0.4:
         sky = twinkle(rng, sky, log_uniform(rng, 0.002, 0.5), log_uniform(rng, 0.002, 0.02))
     events = [
         _flare(event, sources[0]) if isinstance(event, Transient) and rng.random() < 0.1 else event
         for event in _draw_events(rng, setup, 1.0)
     ]
+    restless = receive(deepcopy(rng), sky) if twinkles else None  # with the very same noise
     received = receive(rng, add_events(sky, (e for e in events if isinstance(e, Emission))))
-    return Scene(add_events(received, (e for e in events if isinstance(e, Fault))), events, "noise")
+    return Scene(
+        add_events(received, (e for e in events if isinstance(e, Fault))), events, "noise", restless
+    )
 
 
 def stage_scene(rng: np.random.Generator, background: Background) -> Scene:
     """Put events into a real observation."""
     events = _draw_events(rng, background.visibilities.setup, background.noise)
-    return Scene(add_events(background.visibilities, events), events, "")
+    return Scene(add_events(background.visibilities, events), events, "", background.visibilities)
 
 
 def _draw_events(rng: np.random.Generator, setup: Setup, noise: float) -> list[Event]:

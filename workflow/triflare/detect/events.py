@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from statistics import NormalDist
 
 import numpy as np
@@ -9,9 +10,10 @@ from numpy.typing import NDArray
 
 from triflare.core.visibilities import Setup
 from triflare.detect.grouping import HIT, pick_leading_hits
+from triflare.detect.outliers import MIN_NODES_FOR_OUTLIERS, find_outliers, outlier_limit
 from triflare.detect.plan import delay_steps
 from triflare.detect.scores import Scores
-from triflare.detect.streams import MIN_NODES_FOR_OUTLIERS, Streams
+from triflare.detect.streams import Streams
 
 # Trials overlap in time, width and level, and each one's noise and floor are measured on data that
 # include it. On simulated noise they pass a threshold as often as this share of independent ones.
@@ -58,7 +60,7 @@ def find_events(setup: Setup, scores: Scores, max_false_alarms: float) -> Detect
         best = np.fmax(best, np.fmax.reduce(significance, axis=0))
     n_narrow, narrow = 0, [np.empty(0, HIT)]
     for index, nodes in enumerate(streams.levels):
-        if len(nodes) >= MIN_NODES_FOR_OUTLIERS:
+        if len(nodes) >= MIN_NODES_FOR_OUTLIERS and scores.settings.method == "matched":
             significance, side_lobes = streams.narrowband(index)
             n_narrow += _count_known(significance)
             node, trial = np.nonzero((significance >= lowest) & ~side_lobes)
@@ -77,15 +79,22 @@ def find_events(setup: Setup, scores: Scores, max_false_alarms: float) -> Detect
         n_live_bands = _count_known(_scores_at(streams, hit, 0))
         return Event(*place, bands, narrowband, n_live_bands, significance, chance)
 
-    events = [
-        describe(hit, _clean_bands(streams, hit), False)
-        for hit in pick_leading_hits(np.concatenate(broad), threshold)
-    ]
-    events += [
-        describe(hit, _lit_bands(streams, hit), True)
-        for hit in pick_leading_hits(np.concatenate(narrow), narrow_threshold)
-    ]
-    events = [event for event in events if not _is_part_of_another(setup, event, events)]
+    @lru_cache(4 * len(streams.levels))
+    def left_out(level: int, dm_index: int) -> NDArray[np.bool_]:
+        return streams.left_out(streams.node_scores(level, dm_index))
+
+    def clean_bands(hit: np.void) -> NDArray[np.bool_]:
+        """(band,) those that count at the hit's level and at all below it."""
+        clean = np.ones(len(setup.freq_hz), bool)
+        for level in range(hit["level"] + 1):
+            clean &= ~_to_bands(streams, left_out(level, hit["dm_index"])[:, hit["trial"]], level)
+        return clean
+
+    leaders = pick_leading_hits(np.concatenate(broad), threshold)
+    events = [describe(hit, bands, False) for hit in leaders if (bands := clean_bands(hit)).any()]
+    leaders = pick_leading_hits(np.concatenate(narrow), narrow_threshold)
+    bursts = [describe(hit, _lit_bands(streams, hit), True) for hit in leaders]
+    events += [each for each in bursts if not any(_is_part_of(setup, each, e) for e in events)]
     peak = np.full(len(setup.mjd), np.nan, np.float32)
     np.fmax.at(peak, np.minimum(scores.start + scores.width // 2, len(peak) - 1), best)
     events.sort(key=lambda event: -event.significance)
@@ -129,32 +138,23 @@ def _scores_at(streams: Streams, hit: np.void, level: int) -> NDArray[np.float32
     return streams.node_scores(level, hit["dm_index"], slice(hit["trial"], hit["trial"] + 1))
 
 
-def _outlying_bands(streams: Streams, hit: np.void, level: int) -> NDArray[np.bool_]:
-    """(band,) which lie in an outlying node of a level, at the hit's trial."""
-    outliers = streams.outliers(_scores_at(streams, hit, level))[:, 0]
-    return np.repeat(outliers, 2**level)[: len(streams.setup.freq_hz)]
-
-
-def _clean_bands(streams: Streams, hit: np.void) -> NDArray[np.bool_]:
-    outlying = [_outlying_bands(streams, hit, level) for level in range(hit["level"] + 1)]
-    return ~np.any(outlying, axis=0)
+def _to_bands(streams: Streams, nodes: NDArray[np.bool_], level: int) -> NDArray[np.bool_]:
+    return np.repeat(nodes, 2**level)[: len(streams.setup.freq_hz)]
 
 
 def _lit_bands(streams: Streams, hit: np.void) -> NDArray[np.bool_]:
-    """The run of outlying bands that holds the hit."""
-    outlying = _outlying_bands(streams, hit, hit["level"])
+    """(band,) the run of outlying bands that holds the hit."""
+    outliers = find_outliers(_scores_at(streams, hit, hit["level"]))[:, 0]
+    outlying = _to_bands(streams, outliers, hit["level"])
     run = np.cumsum(~outlying)
     return outlying & (run == run[hit["first_band"]])
 
 
-def _is_part_of_another(setup: Setup, event: Event, events: list[Event]) -> bool:
-    """Whether a narrow-band event lies on the track of a broadband one that counts its bands."""
-    if not event.narrowband:
+def _is_part_of(setup: Setup, narrow: Event, broad: Event) -> bool:
+    """Whether a narrow-band event lies on a broadband one's track, and is no brighter than that."""
+    n_nodes = len(setup.freq_hz) / 2**narrow.level
+    if narrow.significance > outlier_limit(broad.significance / math.sqrt(n_nodes)):
         return False
-    for other in events:
-        if not other.narrowband and other.bands[event.bands].all():
-            delays = delay_steps(setup, other.dm, other.start)[event.bands]
-            first, last = other.start + delays.min(), other.start + other.width + delays.max()
-            if event.start <= last and first <= event.start + event.width:
-                return True
-    return False
+    delays = delay_steps(setup, broad.dm, broad.start)[narrow.bands] if broad.dm else [0]
+    first, last = broad.start + min(delays), broad.start + broad.width + max(delays)
+    return narrow.start <= last and first <= narrow.start + narrow.width

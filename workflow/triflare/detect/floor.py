@@ -93,7 +93,9 @@ def _measure_floor(ordered: NDArray[np.float32]) -> tuple[float, float]:
     wander = (_FLOOR_WANDER + _FLOOR_ERROR / np.sqrt(count)) * median
     scatter = np.sqrt(1 + belief * median_variance + wander**2)
     if count >= _MIN_TRIALS_FOR_SCATTER:
-        measured = (ordered[count - 1 - count // 4] - ordered[count // 4]) / _QUARTILE_RANGE
+        low, middle, high = ordered[count // 4], ordered[count // 2], ordered[-1 - count // 4]
+        # A bright pulse's side lobes widen the lower half alone.
+        measured = min(high - low, 3 * (high - middle)) / _QUARTILE_RANGE
         if measured > 1 + _SCATTER_TOLERANCE / np.sqrt(count):
             scatter = min(max(measured, scatter), _MAX_SCATTER_RISE * scatter)
     return belief * median, scatter

@@ -42,6 +42,13 @@ class Block:
         return np.array([sweep.time_filter for sweep in self.sweeps])
 
     @property
+    def starts(self) -> NDArray[np.int64]:
+        """(trial,) the first step of each pulse."""
+        return np.concatenate(
+            [np.arange(s.starts.start, s.starts.stop, s.starts.step) for s in self.sweeps]
+        )
+
+    @property
     def reach(self) -> range:
         """The steps that the trials read, which may run past the scan."""
         reaches = [sweep.reach for sweep in self.sweeps]

@@ -9,10 +9,6 @@ from numpy.typing import NDArray
 
 from triflare.detect.settings import DetectSettings
 
-# A node this bright is found without averaging. Keeping it out of wider nodes and of the sum over
-# the band stops narrow-band interference from swamping them.
-BRIGHT_NODE_SCORE = 4.5
-
 
 @dataclass(frozen=True)
 class Scores:

@@ -14,6 +14,7 @@ from triflare.closure.significance import EIGENVALUE_MIN_ANTENNAS, MAX_NOISE_RIS
 from triflare.closure.variance import measure_triangle_variances
 from triflare.core.visibilities import VisibilitySource
 from triflare.detect.floor import remove_floors
+from triflare.detect.outliers import BRIGHT_NODE_SCORE, find_shadows
 from triflare.detect.plan import (
     COARSE_LEVEL_NODES,
     Block,
@@ -24,7 +25,7 @@ from triflare.detect.plan import (
     tries_dm,
 )
 from triflare.detect.pyramid import walk_pyramid
-from triflare.detect.scores import BRIGHT_NODE_SCORE, Scores, add_scores, merge_scores
+from triflare.detect.scores import Scores, add_scores, merge_scores
 from triflare.detect.settings import DetectSettings
 
 _BURST_POWER = 30.0  # summed over baselines: the most that chance adds to a small array's power
@@ -88,7 +89,7 @@ def score_trials(
                 by_dm.append(add_scores(np.array([next(results) for _ in setup.polarisations])))
                 bar.update()
             filters = np.repeat(block.filters, np.diff(block.edges), axis=0)
-            start = np.concatenate([sweep.starts for sweep in block.sweeps])
+            start = block.starts
             dedispersed = np.array(by_dm[1:], np.float32).reshape(*shapes[1][:2], len(start))
             parts.append(Scores(settings, filters, start, by_dm[0], dedispersed))
     return merge_scores(parts)
@@ -119,6 +120,8 @@ def _score_block(
             above_floor = remove_floors(
                 np.stack([scores[node], (power - 1) * per_burst]), edges, filters
             )
-            bright = (np.abs(above_floor) > BRIGHT_NODE_SCORE).any(axis=0)
-            strips[:, np.flatnonzero(bright)] = 0
+            size = np.fmax(*np.abs(above_floor))[None]
+            if np.any(bright := size > BRIGHT_NODE_SCORE):
+                shadows = find_shadows(np.where(bright, size, 0), block.starts, edges, filters)
+                strips[:, np.flatnonzero(shadows)] = 0
     return np.array([scores[node] for node in wanted])

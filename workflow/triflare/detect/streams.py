@@ -6,15 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triflare.core.dispersion import dispersion_delay_s
-from triflare.core.simd import kernel
 from triflare.core.visibilities import Setup
 from triflare.detect.floor import measure_floors, remove_floors, standardise
+from triflare.detect.outliers import find_outliers, find_shadows
 from triflare.detect.plan import COARSE_LEVEL_NODES, plan_dms, plan_levels, tries_dm
-from triflare.detect.scores import BRIGHT_NODE_SCORE, Scores, add_scores
+from triflare.detect.scores import Scores, add_scores
 from triflare.detect.side_lobes import find_side_lobes
 
-MIN_NODES_FOR_OUTLIERS = 4
-_OUTLIER_RATIO = 5.0  # a broadband spectrum may rise this far above its median
 _HIDDEN_FLOOR_WANDER = 0.15
 _MAX_HIDDEN_WANDER = 0.7
 _MAX_SPREAD = 1.5  # more than this is a source that varies all the time, not correlated noise
@@ -46,7 +44,7 @@ class Streams:
         """(node, trial) significance of the nodes that stand out of the band, 0 for the others;
         and which are side lobes."""
         scores = self.node_scores(level, 0)
-        outliers = self.outliers(scores)
+        outliers = find_outliers(scores)
         significance = np.where(np.isnan(scores), np.nan, np.float32(0))
         side_lobes = np.zeros(scores.shape, bool)
         for node in np.flatnonzero(outliers.any(axis=1)):
@@ -55,10 +53,15 @@ class Streams:
             side_lobes[node] = self._side_lobes(scores[node, None])
         return significance, side_lobes
 
-    def outliers(self, node_scores: NDArray[np.float32]) -> NDArray[np.bool_]:
+    def left_out(self, node_scores: NDArray[np.float32]) -> NDArray[np.bool_]:
+        """Which of (node, trial) stay out of the sum over the band: the outliers and their
+        shadows, unless those cover most of the band, as a dispersed pulse's do."""
         if self.scores.settings.method == "paper":
             return np.zeros(node_scores.shape, bool)
-        return _find_outliers(node_scores)
+        outliers = find_outliers(node_scores)
+        brightness = np.where(outliers, np.abs(node_scores), 0)
+        shadows = find_shadows(brightness, self.scores.start, *self._runs)
+        return np.where(shadows.mean(axis=0) > 0.5, outliers, shadows)
 
     def node_scores(
         self, level: int, dm_index: int, trials: slice = slice(None)
@@ -87,10 +90,10 @@ class Streams:
         sums = np.empty((len(self.levels), len(self.scores.start)), np.float32)
         for level, nodes in enumerate(self.levels):
             scores = self.node_scores(level, dm_index)
-            outliers = self.outliers(scores)
-            sums[level] = add_scores(np.where(outliers, np.nan, scores))
+            left_out = self.left_out(scores)
+            sums[level] = add_scores(np.where(left_out, np.nan, scores))
             if level == 0:
-                interfered = outliers.any(axis=0)
+                interfered = left_out.any(axis=0)
             elif dm_index and len(nodes) <= COARSE_LEVEL_NODES:
                 sums[level, interfered] = np.nan  # these took in every sub-band, however bright
         return sums
@@ -119,18 +122,3 @@ class Streams:
             if spread > 1 + 3 * _QUANTILE_ERROR / np.sqrt(len(values)):
                 spreads[level] = min(spread, _MAX_SPREAD)
         return spreads
-
-
-@kernel
-def _find_outliers(scores: NDArray[np.float32]) -> NDArray[np.bool_]:
-    """Which of (node, trial) are bright, or deep, compared with the rest of the band."""
-    outliers = np.zeros(scores.shape, np.bool_)
-    for trial in range(scores.shape[1]):
-        band = scores[:, trial]
-        if np.any(np.abs(band) > BRIGHT_NODE_SCORE):
-            known = band[~np.isnan(band)]
-            if len(known) >= MIN_NODES_FOR_OUTLIERS:
-                median = np.sort(known)[len(known) // 2]
-                limit = BRIGHT_NODE_SCORE + _OUTLIER_RATIO * abs(median)
-                outliers[:, trial] = np.abs(band) > limit
-    return outliers

@@ -27,4 +27,4 @@ class InjectSettings:
         ("narrowband_horizon", "broadband_near", "narrowband_moving"),
         "One burst of each kind. The kinds are listed in the page on simulation.",
     )
-    interference_flux: float = setting(1.0, "A burst's rms amplitude on a baseline.", minimum=0)
+    interference_flux: float = setting(3.0, "A burst's rms amplitude on a baseline.", minimum=0)

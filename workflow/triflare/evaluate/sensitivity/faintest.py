@@ -47,10 +47,7 @@ def measure_real_background(run: Run) -> Iterator[Row]:
     with stored_temporarily([background_path(run.settings.background)], IngestSettings()) as source:
         background = read_background(source)
     vis, sigma = background.visibilities, background.noise
-    rivals = []
-    for rival in _averagings(vis.setup):
-        scrambled = partial(_scramble, rival.differences(vis))
-        rivals.append(rival.calibrated(run.repeat("scrambled", 100, scrambled)))
+    rivals = [rival.calibrated_on(vis) for rival in _averagings(vis.setup)]
 
     def trial(rng: np.random.Generator, number: int) -> list[float]:
         pulse = _draw_pulse(rng, vis.setup, "gaussian", 3 + number % 4)
@@ -112,14 +109,6 @@ def _averagings(setup: Setup) -> list[DifferenceSearch]:
     """The baseline with the whole band averaged, with half of it, and with none."""
     n_channels = len(setup.freq_hz)
     return [DifferenceSearch(n) for n in sorted({1, min(2, n_channels), n_channels})]
-
-
-def _scramble(
-    differences: NDArray[np.complex64], rng: np.random.Generator, _: int
-) -> NDArray[np.float32]:
-    """What chance gives with the same amplitudes."""
-    turns = rng.random(differences.shape, np.float32)
-    return sum_triangles(differences * np.exp(2j * np.pi * turns))
 
 
 def _draw_pulse(rng: np.random.Generator, setup: Setup, shape: str, width: int) -> Transient:

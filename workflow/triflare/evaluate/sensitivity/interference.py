@@ -18,6 +18,7 @@ from triflare.simulate.sky import draw_sources, observe_sky
 
 _N_CHANNELS = 16
 _STRENGTHS = 2.0, 200.0  # times the flux at the threshold
+_CONTROL = "nothing"  # shows what false alarms alone take from the share rejected
 _DURING_RFI = "transient during narrow-band interference"
 
 
@@ -28,7 +29,8 @@ def measure_interference(run: Run) -> Iterator[Row]:
         passed = {
             kind: run.repeat(f"{name} {kind}", count, partial(_passes, array, kind))
             for kind, count in (
-                dict.fromkeys([*KINDS, _DURING_RFI], 80) | {"transient": 400}
+                dict.fromkeys([*KINDS, _DURING_RFI], 80)
+                | dict.fromkeys(["transient", _CONTROL], 400)
             ).items()
         }
         distinct = [each for kind in KINDS if kind != SKY_LIKE_KIND for each in passed[kind]]
@@ -46,7 +48,8 @@ def _passes(array: Array, kind: str, rng: np.random.Generator, _: int) -> bool:
     def draw(kind: str) -> Event:
         band_share = 1 / _N_CHANNELS if kind.startswith("narrow") else 1
         flux = threshold_flux(setup, width, band_share) * log_uniform(rng, *_STRENGTHS)
-        if not kind.startswith("transient"):
+        flux *= kind != _CONTROL
+        if kind in KINDS:
             return draw_interference(rng, kind, setup, mjd=mjd, width_s=width_s, flux=flux)
         shape = str(rng.choice(["top_hat", "gaussian", "exponential"]))
         offset = draw_offset(rng, radius_deg / 2)

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import brentq
+from scipy.stats import median_abs_deviation
 
 from triflare.core.baselines import to_matrix
 from triflare.core.simd import LANES
@@ -36,6 +38,13 @@ class DifferenceSearch:
         """With the threshold that the `sum_triangles` of quiet observations pass as often."""
         ranked = np.sort(np.concatenate(quiet_sums))
         return replace(self, threshold=ranked[-1 - int(FALSE_ALARMS * len(quiet_sums))])
+
+    def calibrated_on(self, quiet: Visibilities) -> "DifferenceSearch":
+        """The same from a single quiet observation, taking its sums to be normal."""
+        sums = sum_triangles(self.differences(quiet))
+        sums = sums[sums != 0]
+        spread = NormalDist(np.median(sums), median_abs_deviation(sums, scale="normal"))
+        return replace(self, threshold=spread.inv_cdf(1 - FALSE_ALARMS / len(sums)))
 
     def finds(self, vis: Visibilities, pulse: Transient) -> bool:
         from_centre_s = (vis.setup.mjd - pulse.mjd) * SECONDS_PER_DAY
