@@ -1,7 +1,7 @@
 """The whole search against only reading the file and against snapshot imaging, side by side.
 
 Name some tables to get only those: formats, interfaces, arrays, length, busy. Files are read from
-the page cache, and the largest takes 15 GB of TMPDIR.
+the page cache unless a column says otherwise, and the largest takes 15 GB of TMPDIR.
 """
 
 import os
@@ -68,6 +68,14 @@ def best(work, repeats=3):
     return min(times)
 
 
+def from_disk(path, work):
+    """Wall seconds with none of the observation in the page cache."""
+    for member in filter(Path.is_file, [path, *path.glob("*")]):
+        with member.open("rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    return best(work, 1)
+
+
 def library(path, threads=CORES, repeats=2, **detect):
     settings = triflare.DetectSettings(**detect)
     return best(lambda: triflare.search(path, detect=settings, threads=threads), repeats)
@@ -117,13 +125,15 @@ def imaging(path, sky):
 
 def formats(folder):
     print("101 x 512 x 2, wall ms for each step added from 48 to 144; then ours over each")
-    print("format     ours   bytes  library   ducc0  on sub-bands  WSClean")
+    print("format     ours    bytes  library    ducc0 averaged  WSClean   from disk: ours  bytes")
     for suffix in ("ms", "uvfits", "uvh5"):
         times = []
         for n_steps in (48, 144):
             with observation(folder, replace(MWA, n_steps=n_steps), suffix=suffix) as path:
                 floors = (best(lambda f=f: f(path, CORES)) for f in (read_only, read_with_library))
                 times.append([library(path, repeats=3), *floors])
+                cold = from_disk(path, lambda: library(path, repeats=1)) / n_steps
+                cold_floor = from_disk(path, lambda: read_only(path, CORES)) / n_steps
                 if (suffix, n_steps) == ("ms", 48):
                     gridding, vis = imaging(path, MWA)
                     wsclean = wsclean_seconds_per_step(path, vis, FIELD_DEG, CORES, folder)
@@ -134,8 +144,9 @@ def formats(folder):
             *(unpacked + np.array(gridding)),
             wsclean if suffix == "ms" else np.nan,
         )
-        print(f"{suffix:<8}{ours * 1e3:7.1f}", *(f"{each * 1e3:8.1f}" for each in others))
-        print(" " * 15, *(f"{ours / each:8.3f}" for each in others))
+        cells = " ".join(f"{each * 1e3:8.1f}" for each in others)
+        print(f"{suffix:<8}{ours * 1e3:7.1f} {cells}{cold * 1e3:18.1f}{cold_floor * 1e3:7.1f}")
+        print(" " * 15, *(f"{ours / each:8.3f}" for each in others), f"{cold / cold_floor:24.3f}")
 
 
 def interfaces(folder):

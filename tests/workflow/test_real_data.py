@@ -43,6 +43,7 @@ def test_each_file_is_searched_or_refused_with_its_cause(batch):
         assert cause in line.partition(f"{name}: ")[2] and "failed with" not in line
     report = (out / "report.html").read_text("utf-8")
     assert all(f"<h3>{name}</h3>" in report for name in SEARCHED)
+    assert "that other windows also cover" in report  # ALMA's channel-average windows
 
 
 def test_the_brightest_step_of_vela_is_a_transient(rows_of):

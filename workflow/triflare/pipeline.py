@@ -1,6 +1,7 @@
 """All the stages of a search in one call, for notebooks and scripts."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
@@ -44,4 +45,4 @@ def search(
         return search_subbands(average_visibilities(observation, ingest))
     paths = [observation] if isinstance(observation, str | Path) else observation
     with stored_temporarily([Path(path) for path in paths], ingest, threads=threads) as source:
-        return search_subbands(source)
+        return replace(search_subbands(source), description=source.description)

@@ -1,12 +1,13 @@
 """An event's light curve and dynamic spectrum, and the extent that they give it."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from triflare.classify.cutouts import Cutout
+from triflare.core.jit import kernel
 from triflare.core.visibilities import VisibilitySource
 from triflare.detect.plan import delay_steps
 from triflare.detect.scores import add_scores
@@ -117,7 +118,7 @@ def _median(rows: NDArray[np.float32]) -> NDArray[np.float32]:
     return np.sort(rows, axis=1)[np.arange(len(rows)), middle, None]  # NaN sorts last
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+@partial(kernel, fastmath={"reassoc", "contract"})
 def _project(
     data: NDArray[np.complex64],
     weight: NDArray[np.float32],

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from triflare.core.baselines import count_antennas
 from triflare.core.errors import InputError
-from triflare.core.simd import LANES, kernel, load, splat, store, zero_vectors
+from triflare.core.jit import kernel
+from triflare.core.simd import LANES, load, splat, store, zero_vectors
 
 _BITS = 10  # of an antenna's number; a triangle is i, j and k packed into one integer
 _ANTENNA = 2**_BITS - 1

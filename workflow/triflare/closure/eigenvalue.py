@@ -2,7 +2,8 @@
 
 from numpy.typing import NDArray
 
-from triflare.core.simd import kernel, load, splat, sqrt, store, where_greater, zero_vectors
+from triflare.core.jit import kernel
+from triflare.core.simd import load, splat, sqrt, store, where_greater, zero_vectors
 from triflare.filters.fit import IMAG, REAL
 
 _BISECTIONS = 20

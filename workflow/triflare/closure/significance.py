@@ -10,7 +10,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from triflare.core.simd import kernel
+from triflare.core.jit import kernel
 
 MAX_NOISE_RISE = 2.0  # a trial's power may stand in for its noise variance up to this factor
 _PULSE_POWER = 30.0  # what a pulse at the threshold adds to the power summed over baselines

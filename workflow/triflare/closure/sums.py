@@ -5,7 +5,8 @@ from numpy.typing import NDArray
 
 from triflare.closure.eigenvalue import largest_eigenvalue
 from triflare.closure.tiles import row_origin, transpose_tile
-from triflare.core.simd import LANES, kernel, load, splat, store, zero_vectors
+from triflare.core.jit import kernel
+from triflare.core.simd import LANES, load, splat, store, zero_vectors
 from triflare.filters.fit import IMAG, REAL, Strips
 
 

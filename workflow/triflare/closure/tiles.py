@@ -2,7 +2,8 @@
 
 from numpy.typing import NDArray
 
-from triflare.core.simd import LANES, kernel, load, store, unzip
+from triflare.core.jit import kernel
+from triflare.core.simd import LANES, load, store, unzip
 from triflare.filters.fit import Strips
 
 

@@ -71,3 +71,4 @@ class SearchResult:
     threshold: float  # the significance at the false-alarm cut
     peak_significance: NDArray[np.float32]  # (step,) best trial; NaN where none was searched
     candidates: tuple[Candidate, ...]  # most significant first
+    description: str = ""  # what the files held, and what reading left out

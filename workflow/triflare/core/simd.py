@@ -11,15 +11,15 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
+
+from triflare.core.jit import kernel
 
 LANES = 16
 _IR_VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _IR_INTEGERS = ir.VectorType(ir.IntType(32), LANES)
-
-kernel: Callable[[Callable[..., Any]], Any] = njit(cache=True, nogil=True, error_model="numpy")
 
 
 class _VectorType(types.Type):

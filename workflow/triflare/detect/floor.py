@@ -7,7 +7,7 @@ has to stand above that floor, by more than the floor's own uncertainty.
 import numpy as np
 from numpy.typing import NDArray
 
-from triflare.core.simd import kernel
+from triflare.core.jit import kernel
 
 _HALF_WINDOW = 16  # trials that overlap by at most half
 _MIN_TRIALS = 3

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from triflare.core.simd import kernel
+from triflare.core.jit import kernel
 
 # A node this bright is found without averaging. Keeping it out of wider nodes and of the sum over
 # the band stops narrow-band interference from swamping them.

@@ -7,7 +7,7 @@ by a different amount, so scores of different filters say little about its true 
 import numpy as np
 from numpy.typing import NDArray
 
-from triflare.core.simd import kernel
+from triflare.core.jit import kernel
 
 # The most that a side lobe reaches, as a share of what causes it:
 PEAK_SIDE_LOBE = 0.4

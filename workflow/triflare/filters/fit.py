@@ -10,17 +10,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from triflare.core.simd import (
-    LANES,
-    kernel,
-    load,
-    splat,
-    sqrt,
-    store,
-    unzip,
-    where_greater,
-    zero_vectors,
-)
+from triflare.core.jit import kernel
+from triflare.core.simd import LANES, load, splat, sqrt, store, unzip, where_greater, zero_vectors
 from triflare.filters.bank import Sweep
 
 Strips = NDArray[np.float32]

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triflare.core.baselines import antenna_pairs, count_antennas
+from triflare.core.jit import kernel
 from triflare.core.simd import (
     LANES,
-    kernel,
     load,
     rough_exp,
     rough_log,
@@ -21,7 +21,8 @@ from triflare.core.simd import (
 from triflare.filters.bank import SECOND_DIFFERENCE, Sweep
 from triflare.filters.fit import IMAG, REAL, VARIANCE, Strips, apply_filters, empty_strips
 
-_MAX_NOISE_TRIALS = 96
+_SAMPLES_PER_ANTENNA = 4800  # give its noise to 2%
+_NOISE_TRIALS = 32, 96  # the fewest and the most steps sampled
 _NOISE_FLOOR = 1e-14  # float32 rounding, as a share of a typical visibility's power
 
 # Noise power is exponentially distributed. These turn its geometric mean, and its mean below
@@ -46,12 +47,13 @@ def measure_noise_gain(
     little of one baseline, so noise is modelled as the product of a factor for each antenna.
     """
     n_steps, n_baselines = data.shape
-    sweep = Sweep(SECOND_DIFFERENCE, range(0, n_steps, -(-n_steps // _MAX_NOISE_TRIALS)))
+    n_antennas = count_antennas(n_baselines)
+    n_trials = min(max(_SAMPLES_PER_ANTENNA // n_antennas, _NOISE_TRIALS[0]), _NOISE_TRIALS[1])
+    sweep = Sweep(SECOND_DIFFERENCE, range(0, n_steps, -(-n_steps // n_trials)))
     strips = empty_strips(n_baselines, len(sweep.starts))
     gain = np.full((len(strips), LANES), _inverse_amplitude(data, weight), np.float32)
     apply_filters(data, weight, 0, [sweep], gain, strips)
     power, count = _measure_power(strips, len(sweep.starts))
-    n_antennas = count_antennas(n_baselines)
     noise = _model_noise(power, count, n_antennas, *antenna_pairs(n_antennas))
     return gain / np.sqrt(noise).reshape(gain.shape)
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from triflare.core.baselines import antenna_pairs
 from triflare.core.errors import InputError
-from triflare.core.simd import kernel
+from triflare.core.jit import kernel
 from triflare.core.visibilities import Setup
 from triflare.ingest.antennas import MIN_ANTENNAS
 

@@ -86,6 +86,7 @@ class StoredVisibilities:
             with open_product(path, _KIND) as file:
                 if not parts:
                     self.setup = read_record(file["setup"], Setup)
+                    self.description: str = file.attrs["description"]
                     name, n_averaged_rows = file.attrs["observation"], file.attrs["n_averaged_rows"]
                 parts.append((_Part.of(file), read_record(file["coverage"], Coverage)))
         parts.sort(key=lambda pair: (pair[0].steps.start, pair[0].steps.stop))

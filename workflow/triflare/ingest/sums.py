@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from triflare.core.simd import LANES, kernel, load, splat, store, where_greater, zero_vectors
+from triflare.core.jit import kernel
+from triflare.core.simd import LANES, load, splat, store, where_greater, zero_vectors
 from triflare.ingest.intrinsics import fold, prefetch
 from triflare.ingest.reader import FitsGroups, Samples
 

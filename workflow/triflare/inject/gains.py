@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from triflare.core.simd import kernel
+from triflare.core.jit import kernel
 from triflare.core.visibilities import SECONDS_PER_DAY, Setup, Visibilities
 from triflare.simulate.predict import pair_products
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triflare.core.baselines import count_antennas
-from triflare.core.simd import kernel
+from triflare.core.jit import kernel
 
 
 def antenna_uvw_m(uvw_m: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from triflare.core.simd import kernel
+from triflare.core.jit import kernel
 from triflare.core.visibilities import SPEED_OF_LIGHT_M_S, Setup, Visibilities
 
 

@@ -9,7 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from numpy.typing import NDArray
 
-from triflare.core.simd import LANES, kernel, zero_vectors
+from triflare.core.jit import kernel
+from triflare.core.simd import LANES, zero_vectors
 from triflare.train.matrices import multiply, transpose
 from triflare.train.stack import ADAM_DECAYS, Epoch, Stack
 

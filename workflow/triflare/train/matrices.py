@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from triflare.core.simd import LANES, kernel, load, splat, store
+from triflare.core.jit import kernel
+from triflare.core.simd import LANES, load, splat, store
 
 _TILE = 2 * LANES
 

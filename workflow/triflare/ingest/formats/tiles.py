@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triflare.core.errors import InputError
-from triflare.core.simd import kernel
+from triflare.core.jit import kernel
 from triflare.ingest.intrinsics import pointer_to, prefetch
 
 SLAB_SAMPLES = 1 << 21  # mapped at once: few system calls, little memory
