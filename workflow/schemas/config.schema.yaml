@@ -421,7 +421,7 @@ properties:
     properties:
       scenes:
         type: integer
-        default: 20000
+        default: 24000
         description: Simulated observations to draw examples from, about two from each.
         minimum: 50
       array:

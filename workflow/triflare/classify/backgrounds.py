@@ -42,7 +42,7 @@ def draw_array(rng: np.random.Generator, fewest: int = 4, most: int = 128) -> Ar
 
 def draw_setup(rng: np.random.Generator, array: Array) -> Setup:
     """Sub-bands as `ingest` makes them: from no smearing to some at the edge of the field."""
-    n_steps = int(log_uniform(rng, 8, min(250, 4000 / len(array.antenna_names))))
+    n_steps = int(log_uniform(rng, 5, min(250, 4000 / len(array.antenna_names))))
     n_polarisations = rng.choice([1, 2, 2])
     per_channel = n_steps * n_polarisations * len(array.antenna_names) ** 2 / 2
     n_channels = rng.choice([n for n in _CHANNELS if n <= max(_MAX_SAMPLES / per_channel, 8)])

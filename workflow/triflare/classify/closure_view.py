@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from triflare.classify.cutouts import Cutout
 from triflare.core.baselines import antenna_pairs, count_antennas, to_matrix
 
+_BRIGHTEST_LANE = 1.5  # times the power of the brighter lanes
+
 
 @dataclass(frozen=True)
 class ClosureView:
@@ -36,11 +38,11 @@ def view_closure(cutout: Cutout) -> ClosureView:
     node_variances = cutout.sum_nodes(cutout.variance)
     first, second = antenna_pairs(count_antennas(node_values.shape[-1]))
     template = np.empty_like(node_values)
+    units = _choose_units(node_values, node_variances)
     sums = []
-    for lane in np.ndindex(node_values.shape[:2]):
-        typical = max(node_variances[lane].max(), 1e-30)
-        values = to_matrix(node_values[lane] / np.sqrt(typical))
-        variances = to_matrix(node_variances[lane] / typical)
+    for lane in np.ndindex(units.shape):
+        values = to_matrix(node_values[lane] / np.sqrt(units[lane]))
+        variances = to_matrix(node_variances[lane] / units[lane])
         paths = values @ values
         template[lane] = paths[first, second]
         terms = (
@@ -58,6 +60,14 @@ def view_closure(cutout: Cutout) -> ClosureView:
     projected = np.vecdot(template, cutout.filtered).real.astype(np.float64)
     spectrum = projected.sum(axis=1) / np.sqrt(np.maximum(np.count_nonzero(noise, axis=1), 1))
     return ClosureView(template, spectrum, *np.swapaxes(sums, 0, 1))
+
+
+def _choose_units(values: NDArray[np.complex64], variances: NDArray[np.float32]) -> NDArray:
+    """(node, polarisation) the variance of a lane's best baselines, raised where the lane is far
+    brighter than most, so that interference in a few does not speak for the event."""
+    power = np.vecdot(values, values).real / variances.sum(axis=-1).clip(min=1e-30)
+    limit = _BRIGHTEST_LANE * np.quantile(power, 0.7) + 1
+    return variances.max(axis=-1).clip(min=1e-30) * np.maximum(power / limit, 1)
 
 
 def relative(values: NDArray[np.float64], response: NDArray[np.float64]) -> NDArray[np.float64]:

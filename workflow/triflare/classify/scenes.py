@@ -126,8 +126,8 @@ def _draw_event(
         freq_lo_hz=freq_lo_hz,
         freq_hi_hz=freq_lo_hz + band_share * (high_hz - low_hz),
     )
-    if len(setup.freq_hz) >= 8 and band_share == 1 and rng.random() < 0.15:
-        return [transient, draw_rfi("narrowband_horizon")]
+    if len(setup.freq_hz) >= 8 and band_share == 1 and rng.random() < 0.25:
+        return [transient, draw_rfi(str(rng.choice(["narrowband_near", "narrowband_horizon"])))]
     return [transient]
 
 

@@ -25,7 +25,7 @@ class ClassifySettings:
 @dataclass(frozen=True)
 class RetrainSettings:
     scenes: int = setting(
-        20_000, "Simulated observations to draw examples from, about two from each.", minimum=50
+        24_000, "Simulated observations to draw examples from, about two from each.", minimum=50
     )
     array: str = setting(
         "",

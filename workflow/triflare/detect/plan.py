@@ -71,7 +71,9 @@ def plan_blocks(setup: Setup, settings: DetectSettings) -> list[Block]:
     blocks = []
     small = setup.n_antennas <= _SMALL_ARRAY_ANTENNAS
     block_bins = _SMALL_ARRAY_BLOCK_BINS if small else _LARGE_ARRAY_BLOCK_BINS
-    for scan in (scan for scan in setup.scans if len(scan) > 1):
+    # Two steps fix no straight line, so the steady sky's drift would pass for a pulse.
+    fewest_steps = 3 if settings.method == "matched" and max(map(len, setup.scans)) > 2 else 2
+    for scan in (scan for scan in setup.scans if len(scan) >= fewest_steps):
         bank = matched_bank(len(scan), settings.max_width_steps, dense=small)
         if settings.method == "paper":
             bank = [FIRST_DIFFERENCE]

@@ -12,6 +12,7 @@ from tqdm import tqdm
 from triflare.closure.backend import ClosureSums, choose_closure_sums
 from triflare.closure.significance import EIGENVALUE_MIN_ANTENNAS, MAX_NOISE_RISE, score_sums
 from triflare.closure.variance import measure_triangle_variances
+from triflare.core.baselines import count_baselines
 from triflare.core.visibilities import VisibilitySource
 from triflare.detect.floor import remove_floors
 from triflare.detect.outliers import BRIGHT_NODE_SCORE, find_shadows
@@ -28,6 +29,8 @@ from triflare.detect.pyramid import walk_pyramid
 from triflare.detect.scores import Scores, add_scores, merge_scores
 from triflare.detect.settings import DetectSettings
 
+_LEAK_DOUBT = 0.4
+_FEW_ANTENNAS = 10
 _BURST_POWER = 30.0  # summed over baselines: the most that chance adds to a small array's power
 
 
@@ -115,6 +118,7 @@ def _score_block(
             sums = closure_sums(strips, n_antennas, needs_eigenvalue(node))
             moments, triangle_variances = measure_triangle_variances(strips, edges, n_antennas)
             scores[node], power = score_sums(sums, moments, triangle_variances)
+            scores[node] /= np.repeat(_doubt(filtered.factors, n_antennas), np.diff(edges))
             # Only passing brightness counts: lasting excess has been turned down, and leaving
             # it out of some trials would make events of the others.
             above_floor = remove_floors(
@@ -125,3 +129,11 @@ def _score_block(
                 shadows = find_shadows(np.where(bright, size, 0), block.starts, edges, filters)
                 strips[:, np.flatnonzero(shadows)] = 0
     return np.array([scores[node] for node in wanted])
+
+
+def _doubt(factors: NDArray[np.float32], n_antennas: int) -> NDArray[np.float32]:
+    """(sweep,) what to divide scores by. The variance of baselines that were turned down is a
+    drifting sky's, not noise, and it closes by chance more often, above all on few antennas."""
+    factors = factors.reshape(len(factors), -1)[:, : count_baselines(n_antennas)]
+    share = np.where(factors < 1, factors, 0).sum(axis=1) / factors.sum(axis=1)
+    return 1 + _LEAK_DOUBT * min(1, _FEW_ANTENNAS / n_antennas) * share

@@ -1,6 +1,7 @@
 """How much simulated interference is kept out of the transients, and at what cost to them."""
 
 from collections.abc import Iterator
+from copy import deepcopy
 from functools import partial
 
 import numpy as np
@@ -18,7 +19,6 @@ from triflare.simulate.sky import draw_sources, observe_sky
 
 _N_CHANNELS = 16
 _STRENGTHS = 2.0, 200.0  # times the flux at the threshold
-_CONTROL = "nothing"  # shows what false alarms alone take from the share rejected
 _DURING_RFI = "transient during narrow-band interference"
 
 
@@ -26,12 +26,10 @@ def measure_interference(run: Run) -> Iterator[Row]:
     """One event an observation, on real layouts, uncalibrated and with uneven antennas."""
     for array in (load_array("atca"), load_array("vla"), load_array("mwa").select(64)):
         name = f"{len(array.antenna_names)} antennas"
+        counts = dict.fromkeys([*KINDS, _DURING_RFI], 80) | {"transient": 400}
         passed = {
             kind: run.repeat(f"{name} {kind}", count, partial(_passes, array, kind))
-            for kind, count in (
-                dict.fromkeys([*KINDS, _DURING_RFI], 80)
-                | dict.fromkeys(["transient", _CONTROL], 400)
-            ).items()
+            for kind, count in counts.items()
         }
         distinct = [each for kind in KINDS if kind != SKY_LIKE_KIND for each in passed[kind]]
         for kind, outcomes in (passed | {f"all but {SKY_LIKE_KIND}": distinct}).items():
@@ -40,7 +38,8 @@ def measure_interference(run: Run) -> Iterator[Row]:
 
 
 def _passes(array: Array, kind: str, rng: np.random.Generator, _: int) -> bool:
-    """Whether the event gives a row labelled transient."""
+    """Whether the event gives a row labelled transient. Interference is not blamed for a
+    false alarm that the observation has without it."""
     setup = plan_observation(array, n_steps=48, step_s=2, n_channels=_N_CHANNELS, bandwidth_hz=4e6)
     width, radius_deg = log_uniform(rng, 1, 8), field_radius_deg(setup)
     mjd, width_s = mjd_at(setup, rng.uniform(10, 38)), width * setup.step_s[0]
@@ -48,7 +47,6 @@ def _passes(array: Array, kind: str, rng: np.random.Generator, _: int) -> bool:
     def draw(kind: str) -> Event:
         band_share = 1 / _N_CHANNELS if kind.startswith("narrow") else 1
         flux = threshold_flux(setup, width, band_share) * log_uniform(rng, *_STRENGTHS)
-        flux *= kind != _CONTROL
         if kind in KINDS:
             return draw_interference(rng, kind, setup, mjd=mjd, width_s=width_s, flux=flux)
         shape = str(rng.choice(["top_hat", "gaussian", "exponential"]))
@@ -57,6 +55,11 @@ def _passes(array: Array, kind: str, rng: np.random.Generator, _: int) -> bool:
 
     events = [draw(kind), *([draw("narrowband_near")] if kind == _DURING_RFI else [])]
     sky = observe_sky(setup, draw_sources(rng, 4, radius_deg, log_uniform(rng, 0.3, 5)))
-    vis = receive(rng, add_events(sky, (each for each in events if isinstance(each, Emission))))
-    vis = add_events(vis, (each for each in events if not isinstance(each, Emission)))
-    return "transient" in labels_at(list_candidates(vis), events[0])
+
+    def has_transient(added: list[Event]) -> bool:
+        emitted = add_events(sky, (each for each in added if isinstance(each, Emission)))
+        vis = receive(deepcopy(rng), emitted)  # the same noise, with and without the events
+        vis = add_events(vis, (each for each in added if not isinstance(each, Emission)))
+        return "transient" in labels_at(list_candidates(vis), events[0])
+
+    return has_transient(events) and not (kind in KINDS and has_transient([]))
