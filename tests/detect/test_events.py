@@ -64,6 +64,14 @@ def test_a_dip_in_a_bright_sky_is_no_event(observe, steps):
     assert not events_in(replace(vis, data=data))
 
 
+def test_a_dip_after_flagged_steps_is_no_event(observe):
+    vis = observe(sky=20, step_s=0.1)
+    data, weight = vis.data.copy(), vis.weight.copy()
+    data[:, :, :30] = weight[:, :, :30] = 0
+    data[:, :, 30] *= 0.5
+    assert not events_in(replace(vis, data=data, weight=weight))
+
+
 def test_a_faint_pulse_is_found_during_a_bright_narrow_band_burst(observe, pulse):
     burst = pulse(30, 3, 500, freq_lo_hz=1.4e9, freq_hi_hz=1.4e9 + 125e3, offset=(0.003, 0))
     narrow, broad = events_in(observe(burst, pulse(30, 1, 0.35), n_channels=16))

@@ -13,6 +13,7 @@ from triflare.core.visibilities import Visibilities, VisibilitySource
 from triflare.detect.scoring import score_trials
 from triflare.detect.settings import DetectSettings
 from triflare.ingest.averaging import average_visibilities
+from triflare.ingest.coverage import measure_coverage, require_searchable
 from triflare.ingest.product import stored_temporarily
 from triflare.ingest.settings import IngestSettings
 from triflare.localise.positions import localise_candidates
@@ -42,7 +43,10 @@ def search(
         return localise_candidates(result, localise, threads=threads)
 
     if isinstance(observation, Visibilities):
-        return search_subbands(average_visibilities(observation, ingest))
+        vis = average_visibilities(observation, ingest)
+        coverage = measure_coverage(vis.weight, vis.setup.n_antennas)
+        require_searchable("the visibilities", vis.setup, coverage, n_averaged_rows=0)
+        return search_subbands(vis)
     paths = [observation] if isinstance(observation, str | Path) else observation
     with stored_temporarily([Path(path) for path in paths], ingest, threads=threads) as source:
         return replace(search_subbands(source), description=source.description)

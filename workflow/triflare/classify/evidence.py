@@ -1,18 +1,23 @@
 """Gather what the picture and the position of a candidate need."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
 from triflare.classify.description import Description, bin_closure_products
 from triflare.classify.light_curve import measure_light_curve
-from triflare.core.candidates import Evidence
+from triflare.core.candidates import Candidate, Evidence
 from triflare.core.visibilities import SECONDS_PER_DAY, VisibilitySource
 from triflare.detect.plan import delay_steps
 
 
-def gather_evidence(
-    source: VisibilitySource, description: Description, posteriors: NDArray[np.float32], mjd: float
-) -> Evidence:
+def with_its_evidence(
+    source: VisibilitySource,
+    candidate: Candidate,
+    description: Description,
+    posteriors: NDArray[np.float32],
+) -> Candidate:
     setup, cutout = source.setup, description.cutout
     event = cutout.event
     curve = measure_light_curve(source, cutout, description.view.template, all_bands=True)
@@ -25,18 +30,20 @@ def gather_evidence(
     last = next(scan for scan in setup.scans if event.start in scan)[-1]
     steps = np.minimum(centre + np.rint(delay_steps(setup, event.dm, event.start)), last)
     uvw_at = {step: _interpolate_uvw(source, step) for step in np.unique(steps)}
-    return Evidence(
+    evidence = Evidence(
         filtered=filtered,
         variance=variance,
         uvw_m=np.array([uvw_at[step] for step in steps]),
         phase_centre_rad=setup.phase_centre_rad[round(centre)],
-        time_s=(setup.mjd[curve.steps] - mjd) * SECONDS_PER_DAY,
+        time_s=(setup.mjd[curve.steps] - candidate.mjd) * SECONDS_PER_DAY,
         light_curve=curve.flux,
         dynamic_spectrum=curve.dynamic_spectrum,
         closure_products=bin_closure_products(source, cutout),
         antenna_amplitudes=np.sqrt(description.view.illumination.clip(min=0), dtype=np.float32),
         posteriors=posteriors,
     )
+    is_imaged = candidate.label == "transient"
+    return replace(candidate, evidence=evidence if is_imaged else evidence.without_visibilities())
 
 
 def _interpolate_uvw(source: VisibilitySource, step: float) -> NDArray[np.float64]:

@@ -1,6 +1,6 @@
 """The `classify` stage: from the scores of a search to its labelled candidates."""
 
-from dataclasses import replace
+from concurrent.futures import ThreadPoolExecutor
 from importlib.resources import files
 from math import nan
 
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triflare.classify.description import Description, describe_events
-from triflare.classify.evidence import gather_evidence
+from triflare.classify.evidence import with_its_evidence
 from triflare.classify.light_curve import find_lit_bands
 from triflare.classify.settings import ClassifySettings
 from triflare.core.candidates import CLASSES, Candidate, SearchResult
@@ -43,10 +43,9 @@ def classify_events(
         pictured.sort(key=lambda entry: (entry[0].label != "transient", -entry[0].significance))
         del pictured[settings.max_pictures :]
 
-    with_evidence = {
-        id(each): replace(each, evidence=gather_evidence(source, description, posteriors, each.mjd))
-        for each, description, posteriors in pictured
-    }
+    with ThreadPoolExecutor(threads) as pool:
+        gathered = pool.map(lambda entry: with_its_evidence(source, *entry), pictured)
+        with_evidence = dict(zip((id(entry[0]) for entry in pictured), gathered, strict=True))
     candidates = [with_evidence.get(id(each), each) for each in _drop_repeats(candidates)]
     searched = detections.n_trials, detections.threshold, detections.peak_significance
     return SearchResult(setup, method, *searched, tuple(candidates))
@@ -65,8 +64,8 @@ def _tabulate(
 ) -> Candidate:
     event, curve = description.cutout.event, description.curve
     spectrum = description.view.spectrum
-    bands = np.flatnonzero(event.bands)[spectrum != 0]
-    bands = bands[find_lit_bands(spectrum[spectrum != 0])]
+    has_data = (spectrum != 0) | (not spectrum.any())
+    bands = np.flatnonzero(event.bands)[has_data][find_lit_bands(spectrum[has_data])]
     p_noise, p_transient, p_rfi = mean = posteriors.mean(axis=0, dtype=float).tolist()
     return Candidate(
         mjd=float(np.interp(curve.centre, curve.steps, setup.mjd[curve.steps])),

@@ -1,6 +1,6 @@
 """What a search finds. A number that is not known is NaN."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import nan
 
 import numpy as np
@@ -16,7 +16,8 @@ class Evidence:
     """The data behind one candidate, enough to image it and to judge it by eye."""
 
     # (band, polarisation, baseline): the time-filtered visibilities in units of the noise, already
-    # weighted for summing, and 0 where missing or left out.
+    # weighted for summing, and 0 where missing or left out. Only a transient keeps this,
+    # its variance and its uvw; for the rest they have no bands.
     filtered: NDArray[np.complex64]
     variance: NDArray[np.float32]  # as filtered: its expected |value|^2 without the event
     uvw_m: NDArray[np.float64]  # (band, baseline, 3) when the event reaches each band
@@ -27,6 +28,11 @@ class Evidence:
     closure_products: NDArray[np.complex64]  # (composite band, perimeter bin) in noise units
     antenna_amplitudes: NDArray[np.float32]  # (antenna,) 1 when all are lit evenly
     posteriors: NDArray[np.float32]  # (dropout pass, class)
+
+    def without_visibilities(self) -> "Evidence":
+        """What the picture needs, which is small."""
+        empty = {name: getattr(self, name)[:0].copy() for name in ("filtered", "variance", "uvw_m")}
+        return replace(self, **empty)
 
 
 @dataclass(frozen=True)

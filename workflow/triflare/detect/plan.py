@@ -5,6 +5,7 @@ however it is split over threads or jobs.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
@@ -31,12 +32,12 @@ class Block:
     scan: range
     sweeps: tuple[Sweep, ...]
 
-    @property
+    @cached_property
     def edges(self) -> NDArray[np.intp]:
         """Sweep s has the trials edges[s]:edges[s + 1]."""
         return np.cumsum([0, *(len(sweep.starts) for sweep in self.sweeps)])
 
-    @property
+    @cached_property
     def filters(self) -> NDArray[np.int64]:
         """(sweep, field of TimeFilter)."""
         return np.array([sweep.time_filter for sweep in self.sweeps])

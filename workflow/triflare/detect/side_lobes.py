@@ -11,7 +11,7 @@ from triflare.core.jit import kernel
 
 # The most that a side lobe reaches, as a share of what causes it:
 PEAK_SIDE_LOBE = 0.4
-_EDGE_SIDE_LOBE = 0.8  # near the end of a scan, where the straight line is extrapolated
+_EDGE_SIDE_LOBE = 0.8  # beside a gap or the end of a scan, where the straight line is extrapolated
 _DIP_SIDE_LOBE = 0.9  # beside a dip, such as a dropout
 
 
@@ -27,10 +27,10 @@ def find_side_lobes(
     Row r of `filters` is the TimeFilter of the run of trials edges[r]:edges[r + 1]. Runs are in
     order of width, and `starts` holds each trial's first step.
     """
-    highest, lowest = np.zeros(len(starts)), np.zeros(len(starts))
+    highest = lowest = np.full(len(starts), np.nan, np.float32)
     for row in scores:
         highest, lowest = np.fmax(highest, row), np.fmin(lowest, row)
-    one_step_dips = np.zeros(starts.max() + 1)
+    one_step = np.full(starts.max() + 1, np.nan, np.float32)  # the narrowest filter's lowest
     is_lobe = np.zeros(len(starts), np.bool_)
     for run in range(len(edges) - 1):
         bin_steps, pulse_bins, flank_bins, bins_after = filters[run]
@@ -38,16 +38,19 @@ def find_side_lobes(
         if bins_after == 0:  # one difference has no side lobe but the pulse's own fall
             continue
         if pulse_bins == 1:
-            one_step_dips[starts[first:stop]] = lowest[first:stop]
-        for trial in range(first, stop):
+            one_step[starts[first:stop]] = lowest[first:stop]
+        for trial in first + np.flatnonzero(highest[first:stop] > 1):
             near = slice(max(trial - reach, first), min(trial + reach + 1, stop))
-            from_end, dip = min(trial - first, stop - 1 - trial), lowest[near].min()
-            share = _EDGE_SIDE_LOBE if from_end < flank_bins / 2 else PEAK_SIDE_LOBE
-            if from_end < flank_bins:
+            start, width, flank = starts[trial], pulse_bins * bin_steps, flank_bins * bin_steps
+            before = one_step[max(start - flank, starts[first]) : start]
+            after = one_step[start + width : min(start + flank, starts[stop - 1]) + width]
+            shorter = min(np.sum(~np.isnan(before)), np.sum(~np.isnan(after)))
+            share = _EDGE_SIDE_LOBE if shorter < flank / 2 else PEAK_SIDE_LOBE
+            dip = np.nanmin(lowest[near])
+            if shorter < flank:
                 # A short dip weighs more on a cut flank than in this filter's own trials.
-                steps = slice(starts[near][0], starts[near][-1] + pulse_bins * bin_steps)
-                dip = min(dip, one_step_dips[steps].min())
-            is_lobe[trial] = highest[trial] < max(
-                share * highest[near].max(), -_DIP_SIDE_LOBE * dip
-            )
+                for value in np.concatenate((before, after)):
+                    dip = np.fmin(dip, value)
+            limit = max(share * np.nanmax(highest[near]), -_DIP_SIDE_LOBE * dip)
+            is_lobe[trial] = highest[trial] < limit
     return is_lobe

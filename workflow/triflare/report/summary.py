@@ -45,7 +45,5 @@ def load_for_summary(path: str | Path) -> SearchResult:
 
 
 def _without_visibilities(candidate: Candidate) -> Candidate:
-    if (evidence := candidate.evidence) is None:
-        return candidate
-    empty = {name: getattr(evidence, name)[:0].copy() for name in ("filtered", "variance", "uvw_m")}
-    return replace(candidate, evidence=replace(evidence, **empty))
+    evidence = candidate.evidence
+    return replace(candidate, evidence=evidence and evidence.without_visibilities())
