@@ -9,6 +9,7 @@ from tqdm import tqdm
 
 from triflare.classify.backgrounds import Background, draw_array
 from triflare.classify.description import describe_events
+from triflare.classify.features import is_gain_change
 from triflare.classify.scenes import Scene, simulate_scene, stage_scene
 from triflare.core.candidates import CLASSES
 from triflare.core.visibilities import SECONDS_PER_DAY, Setup, Visibilities
@@ -36,8 +37,14 @@ class Examples:
     scene: NDArray[np.int64]  # (example,) so that no scene is on both sides of a split
 
     def select(self, chosen: NDArray[np.bool_]) -> Samples:
-        labels = [CLASSES.index(kind if kind in CLASSES else "rfi") for kind in self.kinds]
-        return Samples(self.features[chosen], np.array(labels)[chosen])
+        """A transient that nothing could tell from a change of gain counts as noise."""
+        labels = np.array(
+            [CLASSES.index(kind if kind in CLASSES else "rfi") for kind in self.kinds]
+        )
+        hidden = (labels == CLASSES.index("transient")) & is_gain_change(self.features)
+        return Samples(
+            self.features[chosen], np.where(hidden, CLASSES.index("noise"), labels)[chosen]
+        )
 
 
 def make_examples(

@@ -17,6 +17,8 @@ from triflare.core.visibilities import Setup
 FEATURES = "matched"
 _QUANTILES = (0, 0.15, 0.35, 0.5, 0.65, 0.85, 1)
 _LIMIT = 10.0
+_STEADY_SKY = slice(-9, -5)  # where those features are
+_GAIN_CHANGE = 0.02  # gains and the atmosphere change the steady sky by up to this share
 
 
 def feature_vector(
@@ -32,6 +34,12 @@ def feature_vector(
             *_describe_light_curve(curve),
         ]
     return np.nan_to_num(features).clip(-_LIMIT, _LIMIT).astype(np.float32)
+
+
+def is_gain_change(features: NDArray[np.float32]) -> NDArray[np.bool_]:
+    """Which of (event, input) are clearly just the steady sky, brighter by a tiny share."""
+    asinh_sigmas, likeness, _, log_share = features[:, _STEADY_SKY].T
+    return (np.sinh(asinh_sigmas) > 3) & (likeness > 0.6) & (log_share < np.log(_GAIN_CHANGE))
 
 
 def _describe_trial(setup: Setup, cutout: Cutout, view: ClosureView) -> list[float]:

@@ -15,6 +15,7 @@ from triflare.detect.scores import add_scores
 _MIN_MARGIN_STEPS = 12
 _MARGIN_WIDTHS = 3
 _MEDIAN_SIGMAS = 0.674  # of the size of noise
+_FAINT_SIGMAS = 8.0
 _CLEAR_SIGMAS = 5.0  # a difference that noise does not make
 
 
@@ -58,7 +59,13 @@ def measure_light_curve(
     trial = slice(event.start - steps.start, event.start - steps.start + event.width)
     spectra = _level_off(_add(lanes, axis=1), trial)
     flux = _level_off(_add(spectra[own_bands], axis=0)[None], trial)[0]
-    above_half = find_half_maximum(flux, trial)
+    # A faint pulse is about as wide as its filter; further out its curve is the steady sky's.
+    slack = max(2, event.width) if event.significance < _FAINT_SIGMAS else len(steps)
+    nearby = (
+        np.abs(np.arange(len(steps)) - trial.start - (event.width - 1) / 2)
+        < event.width / 2 + slack
+    )
+    above_half = find_half_maximum(np.where(nearby, flux, np.nan), trial)
     heights = np.fmax(flux[above_half], 0) + 1e-6
     centre = float(np.average(steps[above_half], weights=heights))
     return LightCurve(steps, spectra, flux, steps[above_half], centre)
