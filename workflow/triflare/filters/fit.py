@@ -114,7 +114,9 @@ def _sum_bins(steps: NDArray, start: int, bin_steps: int, n_bins: int, bins: NDA
         store(bins, (index, REAL), real)
         store(bins, (index, IMAG), imag)
         store(bins, (index, _WEIGHT), total)
-        store(bins, (index, _TIME), where_greater(moment, 0, moment / (total * bin_steps), 0))
+        if bin_steps > 1:
+            moment = where_greater(moment, 0, moment / (total * bin_steps), 0)
+        store(bins, (index, _TIME), moment)
 
 
 @kernel

@@ -78,7 +78,7 @@ def turn_down_excess(
             independent = count / max(1, _OVERLAP * pulse_bins)
             factor = where_greater(power, 1 + _EXCESS_TOLERANCE / sqrt(independent), 1 / power, 1)
             store(factors, (index, strip), factor)
-            for trial in range(start, stop):
+            for trial in range(start, stop if factors[index, strip].min() < 1 else start):
                 for plane in range(3):
                     where = strip, trial, plane
                     store(strips, where, load(strips, where) * factor)
