@@ -58,6 +58,12 @@ def test_a_step_in_all_gains_is_no_transient(observe):
     assert "transient" not in [found.label for found in result.candidates]
 
 
+@pytest.mark.parametrize(("rise", "label"), [(0.01, "noise"), (0.3, "transient")])
+def test_a_steady_source_must_brighten_by_more_than_gains_do(observe, pulse, rise, label):
+    vis = observe(pulse(30, 1000, 100), pulse(30, 2, 100 * rise), antennas=7, sky=0)
+    assert [found.label for found in search(vis).candidates] == [label]
+
+
 def test_a_transient_and_a_narrow_band_burst_at_once_get_a_row_each(observe, pulse):
     vis = observe(pulse(30, 2, 1), interference("narrowband_near", 50), n_channels=16)
     burst, transient = search(vis).candidates

@@ -9,7 +9,7 @@ from tqdm import tqdm
 
 from triflare.classify.backgrounds import Background, draw_array
 from triflare.classify.description import describe_events
-from triflare.classify.features import is_gain_change
+from triflare.classify.features import N_FEATURES, is_gain_change
 from triflare.classify.scenes import Scene, simulate_scene, stage_scene
 from triflare.core.candidates import CLASSES
 from triflare.core.visibilities import SECONDS_PER_DAY, Setup, Visibilities
@@ -66,8 +66,12 @@ def make_examples(
     found = [
         row for number in tqdm(scenes, "scenes", disable=not progress) for row in harvest(number)
     ]
-    features, kinds, numbers = zip(*found, strict=True)
-    return Examples(np.array(features), kinds, np.array(numbers))
+    features, kinds, numbers = ([row[column] for row in found] for column in range(3))
+    return Examples(
+        np.array(features, np.float32).reshape(len(found), N_FEATURES),
+        tuple(map(str, kinds)),
+        np.array(numbers, np.int64),
+    )
 
 
 def join_examples(parts: Sequence[Examples]) -> Examples:

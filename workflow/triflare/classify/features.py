@@ -15,6 +15,7 @@ from triflare.core.baselines import to_matrix
 from triflare.core.visibilities import Setup
 
 FEATURES = "matched"
+N_FEATURES = 45
 _QUANTILES = (0, 0.15, 0.35, 0.5, 0.65, 0.85, 1)
 _LIMIT = 10.0
 _STEADY_SKY = slice(-9, -5)  # where those features are
@@ -39,7 +40,7 @@ def feature_vector(
 def is_gain_change(features: NDArray[np.float32]) -> NDArray[np.bool_]:
     """Which of (event, input) are clearly just the steady sky, brighter by a tiny share."""
     asinh_sigmas, likeness, _, log_share = features[:, _STEADY_SKY].T
-    return (np.sinh(asinh_sigmas) > 3) & (likeness > 0.6) & (log_share < np.log(_GAIN_CHANGE))
+    return (np.sinh(asinh_sigmas) > 3) & (likeness > 0.5) & (log_share < np.log(_GAIN_CHANGE))
 
 
 def _describe_trial(setup: Setup, cutout: Cutout, view: ClosureView) -> list[float]:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from triflare.classify.description import Description, describe_events
 from triflare.classify.evidence import with_its_evidence
+from triflare.classify.features import is_gain_change
 from triflare.classify.light_curve import find_lit_bands
 from triflare.classify.settings import ClassifySettings
 from triflare.core.candidates import CLASSES, Candidate, SearchResult
@@ -19,6 +20,8 @@ from triflare.detect.events import find_events
 from triflare.detect.scores import Scores
 from triflare.train.model import Model
 from triflare.train.network import predict
+
+_GAIN_CHANGE_REMARK = "the steady sky, brighter by no more than gains can make it"
 
 
 def classify_events(
@@ -38,6 +41,8 @@ def classify_events(
         features = description.features[None]
         posteriors = predict(model, features, passes=settings.dropout_passes, seed=seed)[0]
         candidate = _tabulate(setup, description, posteriors, detections.dispersion_searched)
+        if candidate.label == "transient" and method == "matched" and is_gain_change(features):
+            candidate = candidate.overruled("noise", _GAIN_CHANGE_REMARK)
         candidates.append(candidate)
         pictured.append((candidate, description, posteriors))
         pictured.sort(key=lambda entry: (entry[0].label != "transient", -entry[0].significance))

@@ -66,6 +66,19 @@ class Candidate:
     evidence: Evidence | None = None
     image: SkyImage | None = None
 
+    def overruled(self, label: str, remark: str) -> "Candidate":
+        """A transient that is shown to be `noise` or `rfi`, which takes over its probability."""
+        moved = self.p_transient
+        return replace(
+            self,
+            label=label,
+            remark=remark,
+            p_transient=0.0,
+            p_transient_std=0.0,
+            p_noise=self.p_noise + moved * (label == "noise"),
+            p_rfi=self.p_rfi + moved * (label == "rfi"),
+        )
+
 
 @dataclass(frozen=True)
 class SearchResult:

@@ -58,7 +58,11 @@ def _localise(candidate: Candidate, setup: Setup, settings: LocaliseSettings) ->
         emitter = settings.veto and find_emitter(
             fringes, setup.antenna_xyz_m, radius, settings.max_chance
         )
-        return _as_rfi(candidate, emitter) if emitter else replace(candidate, remark=str(reason))
+        return (
+            candidate.overruled("rfi", emitter)
+            if emitter
+            else replace(candidate, remark=str(reason))
+        )
     if np.isnan(centre_rad).any():
         return replace(candidate, remark="the file gives no phase centre")
     # The array turns about the phase centre in the time by which the event's centre is unsure.
@@ -101,10 +105,3 @@ def _close_up(fit: Fit, east_and_north: NDArray[np.float64]) -> SkyImage:
     uv = fringes.uvw.reshape(-1, 3) @ east_and_north.T
     image = transform(fringes.values.ravel(), uv, pixel_rad, _IMAGE_PIXELS)
     return SkyImage(image / np.float32(fringes.sigma), float(np.degrees(pixel_rad)))
-
-
-def _as_rfi(candidate: Candidate, remark: str) -> Candidate:
-    p_rfi = candidate.p_rfi + candidate.p_transient
-    return replace(
-        candidate, label="rfi", p_rfi=p_rfi, p_transient=0.0, p_transient_std=0.0, remark=remark
-    )
