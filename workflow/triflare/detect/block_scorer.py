@@ -50,6 +50,7 @@ class BlockScorer:
         for filtered in walk_pyramid(self._source, block, polarisation, dm, self._levels):
             if filtered.node in rows:
                 scores[rows[filtered.node], trials] = self._score_node(filtered, block)
+            del filtered  # and with it the sub-band's data, before the next is read
         return scores
 
     def _score_node(self, filtered: FilteredNode, block: Block) -> NDArray[np.float32]:

@@ -61,3 +61,4 @@ def walk_pyramid(
             elif band < n_bands - 1:
                 top += 1
                 break
+        del data, weight  # before the next are read, as for a wide filter they are large
