@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triflare.closure.eigenvalue import largest_eigenvalue
-from triflare.closure.tiles import row_origin, transpose_tile
+from triflare.closure.tiles import transpose_tile
+from triflare.core.baseline_index import row_origin
 from triflare.core.jit import kernel
 from triflare.core.simd import LANES, load, splat, store, zero_vectors
 from triflare.filters.fit import IMAG, REAL, Strips

@@ -8,12 +8,6 @@ from triflare.filters.fit import Strips
 
 
 @kernel
-def row_origin(i: int, n_antennas: int) -> int:
-    """Baseline (i, j) has the index row_origin(i) + j."""
-    return i * (2 * n_antennas - i - 3) // 2 - 1
-
-
-@kernel
 def transpose_tile(
     strips: Strips, tile: int, first_plane: int, out: NDArray, scratch: NDArray
 ) -> None:

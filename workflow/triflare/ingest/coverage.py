@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from triflare.core.baseline_index import row_origin
 from triflare.core.baselines import antenna_pairs
 from triflare.core.errors import InputError
 from triflare.core.jit import kernel
@@ -83,10 +84,10 @@ def _cover(weight: NDArray, n_antennas: int, baselines: NDArray, closed: NDArray
 @kernel
 def _has_triangle(weight: NDArray, n: int) -> bool:
     for i in range(n):
-        from_i = i * (2 * n - i - 3) // 2 - 1
+        from_i = row_origin(i, n)
         for j in range(i + 1, n):
             if weight[from_i + j] > 0:
-                from_j = j * (2 * n - j - 3) // 2 - 1
+                from_j = row_origin(j, n)
                 for k in range(j + 1, n):
                     if weight[from_i + k] > 0 and weight[from_j + k] > 0:
                         return True

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from triflare.core.baseline_index import row_origin
 from triflare.core.baselines import count_antennas
 from triflare.core.jit import kernel
 
@@ -25,7 +26,7 @@ def _walk_baselines(uvw_m: NDArray[np.float64], placed_m: NDArray[np.float64]) -
             here = reached.pop() if reached else waiting.pop(0)
             for there in waiting.copy():
                 i, j = min(here, there), max(here, there)
-                row = uvw_m[step, i * (2 * n - i - 3) // 2 + j - 1]
+                row = uvw_m[step, row_origin(i, n) + j]
                 if abs(row[0]) + abs(row[1]) + abs(row[2]) > 0:
                     sign = 1.0 if here < there else -1.0
                     for axis in range(3):
