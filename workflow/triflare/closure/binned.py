@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from triflare.core.baseline_index import row_origin
 from triflare.core.baselines import count_antennas
 from triflare.core.errors import InputError
 from triflare.core.jit import kernel
@@ -75,8 +76,7 @@ def sum_closure_products(
 
 def _row_starts(n_antennas: int) -> NDArray[np.int64]:
     """(antenna,) such that baseline (i, j) is number row_starts[i] + j."""
-    i = np.arange(n_antennas)
-    return i * (2 * n_antennas - i - 3) // 2 - 1
+    return row_origin.py_func(np.arange(n_antennas), n_antennas)
 
 
 def _sum_planes(planes: NDArray, bins: TriangleBins, threads: int) -> NDArray[np.complex128]:

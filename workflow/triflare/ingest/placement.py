@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from triflare.core.baseline_index import row_origin
 from triflare.core.baselines import count_baselines
 from triflare.ingest.layout import FileLayout
 from triflare.ingest.reader import Reader, Rows
@@ -54,7 +55,7 @@ class RowFinder:
         )
         low, high = np.minimum(first, second), np.maximum(first, second)
         window, step = _find(file.windows, rows.window), self._steps_of(rows) - steps.start
-        cell = step * count_baselines(n) + low * (2 * n - low - 3) // 2 + high - 1
+        cell = step * count_baselines(n) + row_origin.py_func(low, n) + high
         wanted = (low >= 0) & (low != high) & (window >= 0) & (step >= 0) & (step < len(steps))
         sign = np.where(first < second, np.float32(file.uvw_sign), np.float32(-file.uvw_sign))
         return Placement(np.where(wanted, cell, -1), window, sign)
