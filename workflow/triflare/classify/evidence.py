@@ -27,7 +27,7 @@ def with_its_evidence(
 
     # The trial weighs its steps by the pulse's flux in each, so its uvw is that of their centroid.
     centre = np.clip(curve.centre, event.start, event.start + event.width - 1)
-    last = next(scan for scan in setup.scans if event.start in scan)[-1]
+    last = setup.scan_of(event.start)[-1]
     steps = np.minimum(centre + np.rint(delay_steps(setup, event.dm, event.start)), last)
     uvw_at = {step: _interpolate_uvw(source, step) for step in np.unique(steps)}
     evidence = Evidence(

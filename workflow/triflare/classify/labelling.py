@@ -75,8 +75,8 @@ def _tabulate(
     return Candidate(
         mjd=float(np.interp(curve.centre, curve.steps, setup.mjd[curve.steps])),
         width_s=float(setup.step_s[curve.pulse].sum()),
-        freq_lo_mhz=float((setup.freq_hz - setup.bandwidth_hz / 2)[bands].min() / 1e6),
-        freq_hi_mhz=float((setup.freq_hz + setup.bandwidth_hz / 2)[bands].max() / 1e6),
+        freq_lo_mhz=float(setup.edges_hz[0, bands].min() / 1e6),
+        freq_hi_mhz=float(setup.edges_hz[1, bands].max() / 1e6),
         dm=event.dm if has_dm else nan,
         significance=event.significance,
         false_alarms=event.false_alarms,

@@ -36,7 +36,7 @@ def measure_light_curve(
     With `all_bands`, bands outside the event are filled in with the nearest band's template.
     """
     setup, event = source.setup, cutout.event
-    scan = next(scan for scan in setup.scans if event.start in scan)
+    scan = setup.scan_of(event.start)
     margin = max(_MIN_MARGIN_STEPS, _MARGIN_WIDTHS * event.width)
     steps = range(
         max(event.start - margin, scan.start), min(event.start + event.width + margin, scan.stop)

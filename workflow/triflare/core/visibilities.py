@@ -48,6 +48,15 @@ class Setup:
         edges = [0, *(np.flatnonzero(np.diff(self.scan)) + 1).tolist(), len(self.scan)]
         return [range(start, stop) for start, stop in zip(edges, edges[1:], strict=False)]
 
+    def scan_of(self, step: int) -> range:
+        return next(scan for scan in self.scans if step in scan)
+
+    @property
+    def edges_hz(self) -> NDArray[np.float64]:
+        """(2, channel) the bottom and the top of each channel."""
+        half_hz = self.bandwidth_hz / 2
+        return np.array([self.freq_hz - half_hz, self.freq_hz + half_hz])
+
 
 class VisibilitySource(Protocol):
     """Visibilities in memory or on disk, read one channel and polarisation at a time."""

@@ -17,8 +17,7 @@ def describe(layout: Layout) -> str:
     formats = Counter(file.source.dataset.format for file in layout.files)
     n_bands, _, n_steps, n_baselines = setup.shape
     dish = f", {setup.dish_diameter_m:.3g} m across" if setup.dish_diameter_m > 0 else ""
-    half_hz = setup.bandwidth_hz / 2
-    edges_mhz = np.array([setup.freq_hz - half_hz, setup.freq_hz + half_hz]) / 1e6
+    edges_mhz = setup.edges_hz / 1e6
     lines = {
         "Format": ", ".join(f"{n} x {name}" if n > 1 else name for name, n in formats.items()),
         "Telescope": setup.telescope or "not named",

@@ -60,8 +60,8 @@ def _describe(name: str, result: SearchResult, rows: Sequence[Row]) -> dict[str,
         "start": utc_text(setup.mjd[0]),
         "step_s": np.median(setup.step_s),
         "searched_steps": np.isfinite(result.peak_significance).sum(),
-        "freq_lo_mhz": np.min(setup.freq_hz - setup.bandwidth_hz / 2) / 1e6,
-        "freq_hi_mhz": np.max(setup.freq_hz + setup.bandwidth_hz / 2) / 1e6,
+        "freq_lo_mhz": setup.edges_hz.min() / 1e6,
+        "freq_hi_mhz": setup.edges_hz.max() / 1e6,
         "timeline": lay_out_timeline(result, rows),
     }
 
