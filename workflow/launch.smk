@@ -8,7 +8,9 @@ config.update(results=".", observations=".triflare/observations.tsv")
 include: "rules/common.smk"
 include: "rules/batch.smk"
 include: "rules/simulate.smk"
+include: "rules/ingest.smk"
 include: "rules/search.smk"
+include: "rules/report.smk"
 include: "rules/recovery.smk"
 include: "rules/hooks.smk"
 

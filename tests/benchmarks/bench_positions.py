@@ -5,12 +5,12 @@ import time
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from triflare.classify.backgrounds import field_radius_deg
 from triflare.evaluate.localisation import Trial, draw_step, grid_array
 from triflare.inject.gains import draw_gains
-from triflare.localise.settings import LocaliseSettings
+from triflare.measure.settings import LocaliseSettings
 from triflare.simulate.arrays import load_array, random_array
 from triflare.simulate.geometry import draw_offset
+from triflare.train.backgrounds import field_radius_deg
 
 ARRAYS = {  # array, centre and bandwidth in Hz, sub-bands
     "MWA, 101 tiles": lambda rng: (load_array("mwa").select(101), 154e6, 30e6, 32),

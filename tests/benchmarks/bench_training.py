@@ -11,7 +11,7 @@ from torch import nn
 
 from triflare.train.labels import draw_targets
 from triflare.train.metrics import confusion_matrix, mcc
-from triflare.train.model import Samples
+from triflare.train.samples import Samples
 from triflare.train.settings import TrainSettings
 from triflare.train.trainer import train_models
 

@@ -6,11 +6,12 @@ from astropy.coordinates import FK4, FK5, SkyCoord
 from pyuvdata import UVData
 
 from triflare.core.baselines import antenna_pairs
+from triflare.core.geometry import offset_to_radec_deg
 from triflare.core.visibilities import SPEED_OF_LIGHT_M_S
 from triflare.ingest.formats.uvdata import offline
 from triflare.simulate.arrays import load_array
 from triflare.simulate.casa import import_casatools, simulate_with_casa
-from triflare.simulate.geometry import offset_at, offset_to_radec_deg
+from triflare.simulate.geometry import offset_at
 from triflare.simulate.schedule import plan_observation
 from triflare.simulate.sky import Source, observe_sky
 from triflare.simulate.writers.files import write_observation

@@ -5,10 +5,11 @@ import pytest
 
 from triflare.core.baselines import to_matrix
 from triflare.core.errors import InputError
+from triflare.core.geometry import direction_of, ground_axes, uvw_axes
 from triflare.inject.events import add_events
 from triflare.inject.interference import EMITTER_KINDS, SKY_LIKE_KIND, draw_interference
 from triflare.inject.transients import Transient
-from triflare.simulate.geometry import direction_of, ground_axes, offset_at, uvw_axes
+from triflare.simulate.geometry import offset_at
 from triflare.simulate.sky import Source, observe_sky
 
 

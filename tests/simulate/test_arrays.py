@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from triflare.core.errors import InputError
+from triflare.core.geometry import ground_positions_m
 from triflare.simulate.arrays import array_of, load_array, random_array
-from triflare.simulate.geometry import ground_positions_m
 from triflare.simulate.schedule import plan_observation
 
 

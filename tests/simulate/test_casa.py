@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from triflare.core.visibilities import SECONDS_PER_DAY
-from triflare.evaluate.paper.settings import PaperSkySettings
-from triflare.evaluate.paper.skies import draw_sky
 from triflare.ingest.observation import read_observation
 from triflare.ingest.settings import IngestSettings
+from triflare.paper.settings import PaperSkySettings
+from triflare.paper.skies import draw_sky
 from triflare.simulate import sky
 from triflare.simulate.casa import simulate_with_casa
 

@@ -3,12 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from triflare.core.antenna_uvw import antenna_uvw_m
 from triflare.core.baselines import antenna_pairs
 from triflare.core.errors import InputError
+from triflare.core.geometry import ground_axes, track_uvw_m, uvw_axes
 from triflare.core.visibilities import SECONDS_PER_DAY, SPEED_OF_LIGHT_M_S
-from triflare.simulate.antenna_uvw import antenna_uvw_m
 from triflare.simulate.arrays import load_array, random_array
-from triflare.simulate.geometry import ground_axes, offset_at, track_uvw_m, uvw_axes
+from triflare.simulate.geometry import offset_at
 from triflare.simulate.model import simulate_sky
 from triflare.simulate.schedule import plan_observation
 from triflare.simulate.settings import SimulateSettings

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from triflare.train.model import Samples
+from triflare.train.samples import Samples
 
 
 @pytest.fixture(scope="session")

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from triflare.train.network import predict
+from triflare.classify.network import predict
 from triflare.train.settings import TrainSettings
 from triflare.train.trainer import train_models
 

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 import torch
 
+from triflare.classify.model import Model
+from triflare.classify.network import predict
 from triflare.core import products
 from triflare.core.device import choose_device
 from triflare.core.errors import InputError
 from triflare.train import trainer
-from triflare.train.model import Model
-from triflare.train.network import predict
 from triflare.train.settings import TrainSettings
 from triflare.train.torch_stepper import TorchStepper
 

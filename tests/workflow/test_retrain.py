@@ -1,5 +1,5 @@
+from triflare.classify.model import Model
 from triflare.core.products import load
-from triflare.train.model import Model
 
 
 def test_a_model_retrained_on_a_background_serves_a_search(

@@ -1,7 +1,7 @@
 # The observations of this run, and what the rules of search.smk look up about them.
 from triflare.config.samples import SIMULATED, group_observations, read_sample_sheet
 from triflare.ingest.fingerprint import fingerprint
-from triflare.plan.jobs import plan_jobs
+from triflare.planning.jobs import plan_jobs
 
 OBSERVATIONS = group_observations(checked(read_sample_sheet, Path(CONFIG.observations)))
 PRODUCTS = RESULTS / "products"

@@ -14,7 +14,7 @@ if (WORKFLOW / "triflare").is_dir():  # a checkout and its jobs use the checkout
 
 from triflare.config.loading import load_config
 from triflare.core.errors import InputError
-from triflare.plan.rerun import PACKAGE, rerun_key
+from triflare.planning.rerun import PACKAGE, rerun_key
 
 
 def checked(read, *arguments):

@@ -1,8 +1,8 @@
 # What happens around a run. A workflow that uses this one as a module keeps its own hooks.
 import shutil
 
-from triflare.plan.locks import clear_dead_locks
-from triflare.plan.refusals import SKIPPED_STATUS
+from triflare.planning.locks import clear_dead_locks
+from triflare.planning.refusals import SKIPPED_STATUS
 
 if workflow.is_main_process and workflow.modifier.is_main_snakefile():
     clear_dead_locks()

@@ -1,5 +1,5 @@
 # Names and look-ups that the paper's rules share.
-from triflare.evaluate.paper.settings import TRANSIENT_FLUX
+from triflare.paper.settings import TRANSIENT_FLUX
 from triflare.ingest.fingerprint import fingerprint
 
 PAPER = RESULTS / "paper"

@@ -1,24 +1,3 @@
-rule ingest_part:
-    input:
-        simulated_input,
-    output:
-        PRODUCTS / "{observation}/ingest.{part}of{n_parts}.h5",
-    log:
-        LOGS / "{observation}/ingest.{part}of{n_parts}.log",
-    conda:
-        ENVIRONMENT
-    threads: planned("threads")
-    resources:
-        mem_mb=ingest_memory_mb,
-        runtime=by_part_size(10, per_gb=1),
-    params:
-        **tracked("ingest.py", settings=CONFIG.ingest),
-        paths=raw_paths,
-        fingerprints=planned("fingerprints"),
-    script:
-        "../scripts/ingest.py"
-
-
 rule detect_part:
     input:
         parts_of("ingest"),
@@ -83,36 +62,6 @@ rule localise_candidates:
         "../scripts/localise.py"
 
 
-rule summarise:
-    input:
-        [plan.product("localise") for plan in PLANS.values()],
-    output:
-        **SUMMARY,
-        pictures=directory(PICTURES),
-    log:
-        LOGS / "report.log",
-    conda:
-        ENVIRONMENT
-    threads: CONFIG.jobs.max_threads
-    resources:
-        mem_mb=growing(2000, per_input_gb=20),
-        runtime=growing(10, per_input_gb=1),
-    params:
-        **tracked(
-            "report.py",
-            observations=tuple(OBSERVATIONS),
-            settings=CONFIG.report,
-            run=tuple((name, getattr(CONFIG, name)) for name in SEARCH_SECTIONS),
-        ),
-    script:
-        "../scripts/report.py"
-
-
-rule ingest:
-    input:
-        all_parts_of("ingest"),
-
-
 rule detect:
     input:
         all_parts_of("detect"),
@@ -125,10 +74,4 @@ rule classify:
 
 rule localise:
     input:
-        rules.summarise.input,
-
-
-rule report:
-    input:
-        rules.summarise.input,  # so that an observation that was refused is tried again
-        rules.summarise.output,
+        [plan.product("localise") for plan in PLANS.values()],

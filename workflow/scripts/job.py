@@ -13,8 +13,8 @@ from pathlib import Path
 
 from __main__ import snakemake
 from triflare.core.errors import InputError
-from triflare.plan.locks import hold_lock
-from triflare.plan.refusals import find_refusal, write_refusal
+from triflare.planning.locks import hold_lock
+from triflare.planning.refusals import find_refusal, write_refusal
 
 __all__ = ["logged", "search_stage", "show_progress", "snakemake"]
 

@@ -4,7 +4,7 @@ from job import search_stage, snakemake
 
 from triflare.core.candidates import SearchResult
 from triflare.core.products import load, save
-from triflare.localise.positions import localise_candidates
+from triflare.measure.positions import localise_candidates
 
 
 def localise() -> None:

@@ -5,8 +5,8 @@ from pathlib import Path
 from job import logged, snakemake
 
 from triflare.core.products import save
-from triflare.evaluate.paper.backgrounds import make_background
 from triflare.ingest.settings import IngestSettings
+from triflare.paper.backgrounds import make_background
 
 with logged():
     params, out = snakemake.params, Path(snakemake.output[0])

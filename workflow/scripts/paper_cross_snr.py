@@ -2,12 +2,12 @@
 
 from job import logged, snakemake
 
+from triflare.classify.model import Model
 from triflare.core.products import load
 from triflare.evaluate.outputs import write_figure, write_table
-from triflare.evaluate.paper import figures, tables
-from triflare.evaluate.paper.dataset import load_dataset
-from triflare.evaluate.paper.settings import TRANSIENT_FLUX
-from triflare.train.model import Model
+from triflare.paper import figures, tables
+from triflare.paper.dataset import load_dataset
+from triflare.paper.settings import TRANSIENT_FLUX
 
 with logged():
     given, out, seed = snakemake.input, snakemake.output, snakemake.params.seed

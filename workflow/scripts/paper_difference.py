@@ -4,8 +4,8 @@ from job import logged, snakemake
 
 from triflare.core.products import load, save
 from triflare.core.visibilities import Visibilities
-from triflare.evaluate.paper.dataset import Truth, labelled_steps
 from triflare.filters.difference import difference
+from triflare.paper.dataset import Truth, labelled_steps
 
 with logged():
     differences = difference(load(snakemake.input.segments, Visibilities))

@@ -2,13 +2,13 @@
 
 from job import logged, snakemake
 
+from triflare.classify.model import Model
 from triflare.core.products import load, save
 from triflare.evaluate.outputs import write_figure, write_table
-from triflare.evaluate.paper import figures, tables
-from triflare.evaluate.paper.dataset import load_dataset
-from triflare.evaluate.paper.settings import TRANSIENT_FLUX
+from triflare.paper import figures, tables
+from triflare.paper.dataset import load_dataset
+from triflare.paper.settings import TRANSIENT_FLUX
 from triflare.train.dropout_search import Trials
-from triflare.train.model import Model
 
 with logged():
     given, out = snakemake.input, snakemake.output

@@ -6,7 +6,7 @@ from job import logged, show_progress, snakemake
 
 from triflare.closure.paper_features import FEATURES
 from triflare.core.products import load, save
-from triflare.evaluate.paper.dataset import load_dataset
+from triflare.paper.dataset import load_dataset
 from triflare.train.dropout_search import Trials, narrowed_rates, random_rates, score_models
 from triflare.train.metrics import soft_label_distances
 from triflare.train.trainer import train_models

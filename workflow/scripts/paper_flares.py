@@ -5,7 +5,7 @@ from job import logged, snakemake
 
 from triflare.core.products import load, save
 from triflare.core.visibilities import Visibilities
-from triflare.evaluate.paper.flare import observe_flares
+from triflare.paper.flare import observe_flares
 
 with logged():
     params = snakemake.params

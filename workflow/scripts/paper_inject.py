@@ -5,7 +5,7 @@ from pathlib import Path
 from job import logged, show_progress, snakemake
 
 from triflare.core.products import save
-from triflare.evaluate.paper.segments import make_segments, read_skies
+from triflare.paper.segments import make_segments, read_skies
 
 with logged():
     segments, truth = make_segments(

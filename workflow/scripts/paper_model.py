@@ -5,7 +5,7 @@ from job import logged, show_progress, snakemake
 
 from triflare.closure.paper_features import FEATURES
 from triflare.core.products import save
-from triflare.train.paper_samples import draw_paper_samples
+from triflare.paper.samples import draw_paper_samples
 from triflare.train.settings import TrainSettings
 from triflare.train.trainer import train_models
 

@@ -2,11 +2,11 @@
 
 from job import logged, snakemake
 
+from triflare.classify.model import Model
 from triflare.core.products import load
 from triflare.evaluate.outputs import write_figure, write_table
-from triflare.evaluate.paper import figures, tables
-from triflare.evaluate.paper.flare import Flares
-from triflare.train.model import Model
+from triflare.paper import figures, tables
+from triflare.paper.flare import Flares
 
 with logged():
     table = tables.shark_fin_table(

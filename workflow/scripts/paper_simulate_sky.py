@@ -4,7 +4,7 @@ from pathlib import Path
 
 from job import logged, show_progress, snakemake
 
-from triflare.evaluate.paper.skies import simulate_skies
+from triflare.paper.skies import simulate_skies
 
 with logged():
     params = snakemake.params

@@ -4,7 +4,7 @@ from job import logged, show_progress, snakemake
 
 from triflare.closure.paper_features import FEATURES
 from triflare.core.products import save
-from triflare.evaluate.paper.dataset import load_dataset
+from triflare.paper.dataset import load_dataset
 from triflare.train.trainer import train_models
 
 with logged():

@@ -7,7 +7,7 @@ from job import logged, show_progress, snakemake
 from triflare.core.products import save
 from triflare.evaluate.recovery.completeness import measure_completeness
 from triflare.ingest.product import StoredVisibilities
-from triflare.plan.refusals import find_refusal, write_refusal
+from triflare.planning.refusals import find_refusal, write_refusal
 
 with logged():
     if reason := find_refusal(snakemake.input):

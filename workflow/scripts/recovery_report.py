@@ -7,7 +7,7 @@ from job import logged, snakemake
 from triflare.core.products import load
 from triflare.evaluate.recovery.completeness import Completeness
 from triflare.evaluate.recovery.outputs import draw_completeness, write_table
-from triflare.plan.refusals import find_refusal
+from triflare.planning.refusals import find_refusal
 from triflare.report.provenance import describe_run
 
 with logged():

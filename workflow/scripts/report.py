@@ -4,7 +4,7 @@ from pathlib import Path
 
 from job import logged, snakemake
 
-from triflare.plan.refusals import find_refusal, refusal_line
+from triflare.planning.refusals import find_refusal, refusal_line
 from triflare.report.provenance import describe_run
 from triflare.report.summary import load_for_summary, write_summary
 

@@ -2,11 +2,11 @@
 
 from job import logged, show_progress, snakemake
 
-from triflare.classify.examples import Examples, join_examples
-from triflare.classify.retraining import search_models, split_examples
 from triflare.core.products import load, save
 from triflare.evaluate.outputs import write_figure
-from triflare.evaluate.reliability import reliability_figure
+from triflare.train.examples import Examples, join_examples
+from triflare.train.reliability import reliability_figure
+from triflare.train.retraining import search_models, split_examples
 
 with logged():
     params = snakemake.params

@@ -4,11 +4,11 @@ from pathlib import Path
 
 from job import logged, show_progress, snakemake
 
-from triflare.classify.backgrounds import Background, read_background
-from triflare.classify.examples import make_examples
 from triflare.core.products import save
 from triflare.ingest.product import stored_temporarily
 from triflare.simulate.arrays import Array, load_array
+from triflare.train.backgrounds import Background, read_background
+from triflare.train.examples import make_examples
 
 with logged():
     params = snakemake.params

@@ -25,8 +25,8 @@ _EXPORTS = {
     "detect.settings": ("DetectSettings",),
     "classify.labelling": ("classify_events",),
     "classify.settings": ("ClassifySettings",),
-    "localise.positions": ("localise_candidates",),
-    "localise.settings": ("LocaliseSettings",),
+    "measure.positions": ("localise_candidates",),
+    "measure.settings": ("LocaliseSettings",),
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = sorted(_MODULES)

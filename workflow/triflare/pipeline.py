@@ -16,8 +16,8 @@ from triflare.ingest.averaging import average_visibilities
 from triflare.ingest.coverage import measure_coverage, require_searchable
 from triflare.ingest.product import stored_temporarily
 from triflare.ingest.settings import IngestSettings
-from triflare.localise.positions import localise_candidates
-from triflare.localise.settings import LocaliseSettings
+from triflare.measure.positions import localise_candidates
+from triflare.measure.settings import LocaliseSettings
 
 
 def search(

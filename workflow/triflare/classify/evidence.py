@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from triflare.classify.description import Description, bin_closure_products
-from triflare.classify.light_curve import measure_light_curve
 from triflare.core.candidates import Candidate, Evidence
 from triflare.core.visibilities import SECONDS_PER_DAY, VisibilitySource
 from triflare.detect.plan import delay_steps
+from triflare.measure.description import Description, bin_closure_products
+from triflare.measure.light_curve import measure_light_curve
 
 
 def with_its_evidence(

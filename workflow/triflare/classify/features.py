@@ -8,11 +8,11 @@ not return to the level they left. None of the numbers depends on the flux unit 
 import numpy as np
 from numpy.typing import NDArray
 
-from triflare.classify.closure_view import ClosureView, relative
-from triflare.classify.cutouts import Cutout
-from triflare.classify.light_curve import LightCurve
 from triflare.core.baselines import to_matrix
 from triflare.core.visibilities import Setup
+from triflare.measure.closure_view import ClosureView, relative
+from triflare.measure.cutouts import Cutout
+from triflare.measure.light_curve import LightCurve
 
 FEATURES = "matched"
 N_FEATURES = 45

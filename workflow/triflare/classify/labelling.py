@@ -7,10 +7,10 @@ from math import nan
 import numpy as np
 from numpy.typing import NDArray
 
-from triflare.classify.description import Description, describe_events
 from triflare.classify.evidence import with_its_evidence
 from triflare.classify.features import is_gain_change
-from triflare.classify.light_curve import find_lit_bands
+from triflare.classify.model import Model
+from triflare.classify.network import predict
 from triflare.classify.settings import ClassifySettings
 from triflare.core.candidates import CLASSES, Candidate, SearchResult
 from triflare.core.errors import InputError
@@ -18,8 +18,8 @@ from triflare.core.products import load
 from triflare.core.visibilities import SECONDS_PER_DAY, Setup, VisibilitySource
 from triflare.detect.events import find_events
 from triflare.detect.scores import Scores
-from triflare.train.model import Model
-from triflare.train.network import predict
+from triflare.measure.description import Description, describe_events
+from triflare.measure.light_curve import find_lit_bands
 
 _GAIN_CHANGE_REMARK = "the steady sky, brighter by no more than gains can make it"
 

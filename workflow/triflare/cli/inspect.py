@@ -7,8 +7,8 @@ from pathlib import Path
 from triflare.cli import options
 from triflare.config.sections import Config
 from triflare.core.errors import InputError
-from triflare.plan.jobs import Plan, plan_jobs
-from triflare.plan.refusals import SKIPPED_STATUS, refusal_line
+from triflare.planning.jobs import Plan, plan_jobs
+from triflare.planning.refusals import SKIPPED_STATUS, refusal_line
 
 
 def add_arguments(parser: ArgumentParser) -> None:

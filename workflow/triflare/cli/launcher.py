@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
-from triflare.plan.refusals import SKIPPED_STATUS
+from triflare.planning.refusals import SKIPPED_STATUS
 
 PACKAGE = Path(__file__).parents[1]
 WORKFLOW = PACKAGE / "workflow" if (PACKAGE / "workflow").is_dir() else PACKAGE.parent

@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from triflare.cli.search import add_arguments, launch
-from triflare.plan.refusals import SKIPPED_STATUS
+from triflare.planning.refusals import SKIPPED_STATUS
 
 __all__ = ["add_arguments", "run"]
 

@@ -11,7 +11,7 @@ from triflare.cli.launcher import launch_workflow
 from triflare.config.samples import write_sample_sheet
 from triflare.config.schema import to_plain
 from triflare.core.errors import InputError
-from triflare.plan.refusals import SKIPPED_STATUS
+from triflare.planning.refusals import SKIPPED_STATUS
 
 SHOWN_TRANSIENTS = 5
 

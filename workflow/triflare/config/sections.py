@@ -2,20 +2,20 @@
 
 from dataclasses import dataclass
 
-from triflare.classify.settings import ClassifySettings, RetrainSettings
+from triflare.classify.settings import ClassifySettings
 from triflare.closure.settings import ClosureSettings
 from triflare.core.settings import setting
 from triflare.detect.settings import DetectSettings
-from triflare.evaluate.paper.settings import PaperEventSettings, PaperSkySettings, SharkFinSettings
 from triflare.evaluate.recovery.settings import RecoverySettings
 from triflare.evaluate.sensitivity.settings import SensitivitySettings
 from triflare.ingest.settings import IngestSettings
 from triflare.inject.settings import InjectSettings
-from triflare.localise.settings import LocaliseSettings
-from triflare.plan.settings import JobSettings
+from triflare.measure.settings import LocaliseSettings
+from triflare.paper.settings import PaperEventSettings, PaperSkySettings, SharkFinSettings
+from triflare.planning.settings import JobSettings
 from triflare.report.settings import ReportSettings
 from triflare.simulate.settings import SimulateSettings
-from triflare.train.settings import DropoutSettings, TrainSettings
+from triflare.train.settings import DropoutSettings, RetrainSettings, TrainSettings
 
 
 @dataclass(frozen=True)

@@ -7,16 +7,16 @@ import erfa
 import numpy as np
 
 from triflare.core.candidates import Candidate, Evidence, SearchResult
+from triflare.core.geometry import Offset, ground_axes, offset_to_radec_deg
 from triflare.core.visibilities import Setup, Visibilities
 from triflare.inject.events import Event, add_events
 from triflare.inject.gains import Gains, apply_gains
 from triflare.inject.interference import draw_interference
 from triflare.inject.noise import add_noise
 from triflare.inject.transients import Transient
-from triflare.localise.positions import localise_candidates
-from triflare.localise.settings import LocaliseSettings
+from triflare.measure.positions import localise_candidates
+from triflare.measure.settings import LocaliseSettings
 from triflare.simulate.arrays import Array, load_array
-from triflare.simulate.geometry import Offset, ground_axes, offset_to_radec_deg
 from triflare.simulate.schedule import blank_visibilities, plan_observation
 
 

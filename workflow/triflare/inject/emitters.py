@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from triflare.core.antenna_uvw import antenna_uvw_m
+from triflare.core.geometry import ground_positions_m
 from triflare.core.visibilities import SECONDS_PER_DAY, Visibilities
 from triflare.inject.events import Emission
-from triflare.simulate.antenna_uvw import antenna_uvw_m
-from triflare.simulate.geometry import ground_positions_m
 from triflare.simulate.predict import add_point_source
 
 

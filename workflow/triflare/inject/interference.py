@@ -7,12 +7,12 @@ from numpy.typing import NDArray
 
 from triflare.core.baselines import antenna_pairs
 from triflare.core.errors import InputError
+from triflare.core.geometry import ground_positions_m
 from triflare.core.visibilities import SECONDS_PER_DAY, Setup
 from triflare.inject.emitters import Emitter, RandomBaselines
 from triflare.inject.events import Event
 from triflare.inject.faults import Fault
 from triflare.simulate.arrays import array_of
-from triflare.simulate.geometry import ground_positions_m
 from triflare.simulate.schedule import mjd_at
 
 EMITTER_KINDS = (

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from triflare.core.antenna_uvw import antenna_uvw_m
+from triflare.core.geometry import Offset, from_phase_centre
 from triflare.core.visibilities import Visibilities
 from triflare.inject.events import Emission
-from triflare.simulate.antenna_uvw import antenna_uvw_m
-from triflare.simulate.geometry import Offset, from_phase_centre
 from triflare.simulate.predict import add_point_source
 
 

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from math import isnan, nan
 from pathlib import Path
 
+from triflare.core.geometry import offset_to_radec_deg
 from triflare.core.products import atomic_path
 from triflare.core.visibilities import Setup
 from triflare.inject.events import Emission, Event
 from triflare.inject.transients import Transient
-from triflare.simulate.geometry import offset_to_radec_deg
 from triflare.simulate.schedule import nearest_step
 
 COLUMNS = (

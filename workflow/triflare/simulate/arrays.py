@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from triflare.core.errors import InputError
+from triflare.core.geometry import ground_axes
 from triflare.core.visibilities import Setup
-from triflare.simulate.geometry import ground_axes
 
 _LAYOUTS = Path(__file__).with_name("layouts")
 _BUILT_IN = {"atca": "atca_6a.cfg", "vla": "vla_b.cfg"}

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from triflare.core.errors import InputError
+from triflare.core.geometry import offset_to_radec_deg
 from triflare.core.visibilities import Setup
-from triflare.simulate.geometry import offset_to_radec_deg
 from triflare.simulate.sky import Source
 
 _MAX_PREDICTIONS = 20

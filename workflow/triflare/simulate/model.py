@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from triflare.core.errors import InputError
+from triflare.core.geometry import ground_axes, uvw_axes
 from triflare.core.visibilities import Setup, Visibilities
 from triflare.simulate.arrays import Array, load_array
-from triflare.simulate.geometry import ground_axes, uvw_axes
 from triflare.simulate.schedule import plan_observation, select_steps
 from triflare.simulate.settings import SimulateSettings
 from triflare.simulate.sky import Source, draw_sources, observe_sky

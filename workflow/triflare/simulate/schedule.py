@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triflare.core.errors import InputError
+from triflare.core.geometry import track_uvw_m
 from triflare.core.visibilities import SECONDS_PER_DAY, Setup, Visibilities
 from triflare.simulate.arrays import Array
-from triflare.simulate.geometry import track_uvw_m
 
 _DATE_MJD = 60_000.0  # 2023-02-25, which the Earth-orientation tables of CASA and astropy cover
 _TURNS_PER_DAY = 1.002737811911354

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from triflare.core.antenna_uvw import antenna_uvw_m
+from triflare.core.geometry import from_phase_centre
 from triflare.core.visibilities import Setup, Visibilities
-from triflare.simulate.antenna_uvw import antenna_uvw_m
-from triflare.simulate.geometry import draw_offset, from_phase_centre
+from triflare.simulate.geometry import draw_offset
 from triflare.simulate.predict import add_point_source, polarisation_shares
 from triflare.simulate.schedule import blank_visibilities
 

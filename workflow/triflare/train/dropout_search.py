@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from triflare.train.model import Model, Samples
-from triflare.train.network import predict
+from triflare.classify.model import Model
+from triflare.classify.network import predict
+from triflare.train.samples import Samples
 from triflare.train.settings import DropoutSettings
 
 # A loss, of (sample, pass, class) probabilities and (sample,) labels.

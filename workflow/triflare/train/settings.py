@@ -36,3 +36,25 @@ class DropoutSettings:
         exclusiveMinimum=0,
         maximum=0.1,
     )
+
+
+@dataclass(frozen=True)
+class RetrainSettings:
+    scenes: int = setting(
+        24_000, "Simulated observations to draw examples from, about two from each.", minimum=50
+    )
+    array: str = setting(
+        "",
+        "Simulate half of the scenes on this array, and not on a random one: `atca`, `vla`, `mwa` "
+        "or a layout file.",
+    )
+    background: str = setting(
+        "", "Put the events of half of the scenes into this observation. It overrides `array`."
+    )
+    epochs: int = setting(80, "Passes over the examples.", minimum=1)
+    n_rates: int = setting(6, "Dropout rates tried in each of the search's two stages.", minimum=1)
+    device: str = setting(
+        "auto",
+        "Where it is trained. `auto` takes a GPU if there is one.",
+        enum=["auto", "cpu", "cuda"],
+    )

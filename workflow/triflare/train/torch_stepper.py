@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from triflare.train.network import forward
+from triflare.classify.network import forward
 from triflare.train.stack import ADAM_DECAYS, Epoch, Stack, split_layers
 
 _WARM_UP_STEPS = 3

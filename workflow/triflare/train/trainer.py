@@ -13,13 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
+from triflare.classify.model import Model
 from triflare.core import products
 from triflare.core.candidates import CLASSES
 from triflare.core.device import choose_device
 from triflare.core.errors import InputError
 from triflare.train.labels import draw_targets
 from triflare.train.metrics import confusion_matrix, mcc
-from triflare.train.model import Model, Samples
+from triflare.train.samples import Samples
 from triflare.train.settings import TrainSettings
 from triflare.train.stack import ADAM_DECAYS, ADAM_EPSILON, Epoch, Stack, Stepper, split_layers
 

@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from triflare.classify.backgrounds import field_radius_deg
 from triflare.classify.settings import ClassifySettings
 from triflare.core.errors import InputError
 from triflare.core.visibilities import VisibilitySource
@@ -17,6 +16,7 @@ from triflare.evaluate.recovery.stretch import Search, Stretch
 from triflare.ingest.stretches import plan_stretches
 from triflare.inject.transients import Transient
 from triflare.simulate.geometry import offset_at
+from triflare.train.backgrounds import field_radius_deg
 
 
 @dataclass(frozen=True)

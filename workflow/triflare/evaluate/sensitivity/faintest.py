@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from triflare.classify.backgrounds import field_radius_deg, read_background
 from triflare.core.visibilities import Setup, Visibilities
 from triflare.evaluate.public_data import background_path
 from triflare.evaluate.sensitivity.common import Row, Run, labels_at, list_candidates
@@ -22,6 +21,7 @@ from triflare.simulate.arrays import load_array
 from triflare.simulate.geometry import draw_offset
 from triflare.simulate.schedule import blank_visibilities, mjd_at, plan_observation
 from triflare.simulate.sky import draw_sources, observe_sky
+from triflare.train.backgrounds import field_radius_deg, read_background
 
 _PULSES = {
     "one step": ("top_hat", range(1, 2)),

@@ -6,9 +6,9 @@ from functools import partial
 import erfa
 import numpy as np
 
-from triflare.classify.scenes import threshold_flux
 from triflare.core.candidates import Candidate
 from triflare.core.dispersion import dispersion_delay_s
+from triflare.core.geometry import offset_to_radec_deg
 from triflare.core.visibilities import Setup
 from triflare.detect.settings import DetectSettings
 from triflare.evaluate.sensitivity.common import Row, Run, labels_at
@@ -17,9 +17,10 @@ from triflare.inject.noise import add_noise
 from triflare.inject.transients import Transient
 from triflare.pipeline import search
 from triflare.simulate.arrays import load_array
-from triflare.simulate.geometry import offset_at, offset_to_radec_deg
+from triflare.simulate.geometry import offset_at
 from triflare.simulate.schedule import mjd_at, plan_observation
 from triflare.simulate.sky import draw_sources, observe_sky
+from triflare.train.scenes import threshold_flux
 
 _FIELD_RADIUS_DEG = 12.0
 _SHARK_FIN_POSITIONS = 26

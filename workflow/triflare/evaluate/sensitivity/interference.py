@@ -6,8 +6,6 @@ from functools import partial
 
 import numpy as np
 
-from triflare.classify.backgrounds import field_radius_deg, receive
-from triflare.classify.scenes import threshold_flux
 from triflare.evaluate.sensitivity.common import Row, Run, labels_at, list_candidates
 from triflare.inject.events import Emission, Event, add_events
 from triflare.inject.interference import KINDS, SKY_LIKE_KIND, draw_interference, log_uniform
@@ -16,6 +14,8 @@ from triflare.simulate.arrays import Array, load_array
 from triflare.simulate.geometry import draw_offset
 from triflare.simulate.schedule import mjd_at, plan_observation
 from triflare.simulate.sky import draw_sources, observe_sky
+from triflare.train.backgrounds import field_radius_deg, receive
+from triflare.train.scenes import threshold_flux
 
 _N_CHANNELS = 16
 _STRENGTHS = 2.0, 200.0  # times the flux at the threshold

@@ -8,8 +8,8 @@ import erfa
 import h5py
 import numpy as np
 
+from triflare.core.geometry import tangent_axes, uvw_axes
 from triflare.core.visibilities import Setup, Visibilities
-from triflare.simulate.geometry import tangent_axes, uvw_axes
 from triflare.simulate.writers.rows import AIPS_CODES, FIELD_NAME, Rows, aips_order, feeds, to_rows
 
 

@@ -1,0 +1,31 @@
+import re
+import subprocess
+import sys
+
+import pytest
+
+from triflare.planning.rerun import PACKAGE, source_files
+
+SCRIPTS = PACKAGE.parent / "scripts"
+STAGES = (
+    "core simulate inject ingest filters closure train detect classify localise report evaluate"
+)
+
+
+@pytest.mark.parametrize("stage", ["ingest", "detect", "classify", "localise", "report"])
+def test_the_key_covers_what_python_loads_and_a_job_starts_light(stage):
+    script = SCRIPTS / f"{stage}.py"
+    imports = re.findall(r"^from triflare.* import .*", script.read_text(), re.M)
+    code = "\n".join([*imports, "import sys; print(*sys.modules)"])
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    own = [PACKAGE.parent.joinpath(*name.split(".")).with_suffix(".py") for name in loaded]
+    assert {path for path in own if path.is_file()} <= source_files(script)
+    assert not {"torch", "pyuvdata", "matplotlib", "pandas", "snakemake"} & set(loaded)
+
+
+@pytest.mark.parametrize("stage", STAGES.split())
+def test_a_stage_imports_no_later_one(stage):
+    later = set(STAGES.partition(stage)[2].split())
+    for module in (PACKAGE / stage).rglob("*.py"):
+        reached = {path.relative_to(PACKAGE).parts[0] for path in source_files(module)}
+        assert not reached & later, module

@@ -1,0 +1,74 @@
+"""Frames: the ground (ITRF, east-north-up), the sky (ICRS) and a phase centre's uvw."""
+
+import erfa
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from triflare.core.baselines import antenna_pairs
+from triflare.core.visibilities import Setup
+
+Offset = tuple[float, float]  # direction cosines east and north of the phase centre
+_NORTHWARD_RAD = 1e-5
+
+
+def tangent_axes(longitude_rad: ArrayLike, latitude_rad: ArrayLike) -> NDArray[np.float64]:
+    """(..., 3, 3): the unit vectors east, north and outward at a point of a sphere."""
+    outward = erfa.s2c(longitude_rad, latitude_rad)
+    north = erfa.s2c(longitude_rad, np.add(latitude_rad, np.pi / 2))
+    return np.stack([np.cross(north, outward), north, outward], axis=-2)
+
+
+def ground_axes(xyz_m: NDArray[np.float64]) -> NDArray[np.float64]:
+    """(3, 3): east, north and up in ITRF at the middle of (antenna, 3) positions."""
+    longitude, latitude, _ = erfa.gc2gd(erfa.WGS84, xyz_m.mean(axis=0))
+    return tangent_axes(longitude, latitude)
+
+
+def ground_positions_m(xyz_m: NDArray[np.float64]) -> NDArray[np.float64]:
+    """(antenna, 3) east, north and up of the array's middle."""
+    return (xyz_m - xyz_m.mean(axis=0)) @ ground_axes(xyz_m).T
+
+
+def uvw_axes(mjd: NDArray[np.float64], centre_rad: NDArray[np.float64]) -> NDArray[np.float64]:
+    """(step, 3, 3): u, v and w in ITRF, for ICRS phase centres (step, 2).
+
+    w points at the apparent place and v at ICRS north, as in CASA and pyuvdata. UT1 is taken as
+    UTC, which needs no tables and turns the array by 14 arcseconds at most.
+    """
+    astrometry, _ = erfa.apci13(erfa.DJM0, mjd[0])
+    rotation = erfa.era00(erfa.DJM0, mjd)
+
+    def apparent(dec_rad: NDArray[np.float64]) -> NDArray[np.float64]:
+        ra, dec = erfa.atciqz(centre_rad[:, 0], dec_rad, astrometry)
+        return erfa.s2c(ra - rotation, dec)
+
+    w = apparent(centre_rad[:, 1])
+    u = np.cross(apparent(centre_rad[:, 1] + _NORTHWARD_RAD), w)
+    u /= np.linalg.norm(u, axis=1, keepdims=True)
+    return np.stack([u, np.cross(w, u), w], axis=1)
+
+
+def track_uvw_m(setup: Setup) -> NDArray[np.float64]:
+    """(step, baseline, 3) as the Earth turns under the phase centre."""
+    first, second = antenna_pairs(setup.n_antennas)
+    baselines_m = setup.antenna_xyz_m[second] - setup.antenna_xyz_m[first]
+    return baselines_m @ uvw_axes(setup.mjd, setup.phase_centre_rad).transpose(0, 2, 1)
+
+
+def from_phase_centre(offset: ArrayLike) -> NDArray[np.float64]:
+    """(..., 3) l, m and n - 1 of offsets (..., 2): times uvw, the extra path to the source."""
+    offset = np.asarray(offset, float)
+    n = np.sqrt(np.maximum(1 - np.sum(offset**2, axis=-1, keepdims=True), 0))
+    return np.concatenate([offset, n - 1], axis=-1)
+
+
+def direction_of(offset: ArrayLike) -> NDArray[np.float64]:
+    """(..., 3) unit vectors in the uvw frame."""
+    return from_phase_centre(offset) + (0, 0, 1)
+
+
+def offset_to_radec_deg(offset: ArrayLike, centre_rad: NDArray[np.float64]) -> tuple[float, float]:
+    if np.isnan(centre_rad).any():
+        return np.nan, np.nan
+    ra, dec = erfa.c2s(direction_of(offset) @ tangent_axes(*centre_rad))
+    return float(np.degrees(ra) % 360), float(np.degrees(dec))

@@ -1,0 +1,140 @@
+"""Find the peaks of the dirty image, from coarse to fine.
+
+The short baselines image the whole field; ever longer ones image small patches about its peaks.
+The w-term is split in two. Its best plane, w = a u + b v, only warps the image's coordinates to
+(l, m) + (a, b) (n - 1). What is left of it is applied in layers of n.
+"""
+
+from itertools import chain
+from typing import NamedTuple
+
+import finufft
+import numpy as np
+from numpy.typing import NDArray
+
+from triflare.core.geometry import from_phase_centre
+from triflare.measure.fringes import Fringes, phasor
+
+_PIXELS_PER_FRINGE = 3  # of the longest baseline in an image
+_FIELD_PIXELS = 128, 1536  # the least and the most along a side
+_PATCH_PIXELS = 64
+_PATCH_RADIUS = 2  # in pixels of the level above
+_COARSE_WEIGHT = 0.35  # the share of the data in the image of the whole field
+_COARSE_BASELINES = 80  # but at least this many, to keep its sidelobes low
+_MAX_LAYERS = 8
+_RIVAL_HEIGHT = 0.7  # of the highest peak; lower ones are not followed
+_PEAK_BUDGET = 400_000  # visibilities times peaks followed
+_PEAKS_FOLLOWED = 3, 24  # the least and the most
+
+
+class Peak(NamedTuple):
+    significance: float
+    offset: NDArray[np.float64]  # (2,) direction cosines
+
+
+def transform(
+    values: NDArray[np.complex64], uv: NDArray[np.float64], pixel: float, n_pixels: int
+) -> NDArray[np.float32]:
+    """(v, u) dirty image of (visibility,) values at uv (visibility, 2); 0 is at n_pixels // 2."""
+    turns = uv.T * pixel
+    u, v = np.ascontiguousarray(2 * np.pi * (turns - np.rint(turns)), np.float32)
+    shape = n_pixels, n_pixels
+    return finufft.nufft2d1(
+        v, u, values, shape, isign=-1, eps=1e-2, nthreads=1, upsampfac=1.25
+    ).real
+
+
+class Imager:
+    """Radii are direction cosines."""
+
+    def __init__(self, fringes: Fringes) -> None:
+        self._fringes = fringes
+        weight, uvw = fringes.variance.sum(axis=0), fringes.uvw
+        lengths = np.sqrt(uvw[..., 0] ** 2 + uvw[..., 1] ** 2).max(axis=0)
+        self._lengths, self._longest = lengths, lengths.max()
+        present = fringes.variance.argmax(axis=0), np.arange(len(weight))
+        rows = uvw[present] * np.sqrt(weight)[:, None]
+        self._tilt = np.linalg.lstsq(rows[:, :2], rows[:, 2], rcond=1e-3)[0]
+        self._coarse = max(
+            np.quantile(lengths, _COARSE_WEIGHT, weights=weight, method="inverted_cdf"),
+            np.sort(lengths[weight > 0])[:_COARSE_BASELINES][-1],
+        )
+        self._n_peaks = int(np.clip(_PEAK_BUDGET // fringes.values.size, *_PEAKS_FOLLOWED))
+
+    def reach(self, n_pixels: int) -> float:
+        """The radius of the field that so many pixels along a side can hold."""
+        return n_pixels / (2 * _PIXELS_PER_FRINGE * self._coarse)
+
+    def find_peaks(self, radius: float) -> list[Peak]:
+        """The highest peak and its rivals, to a third of the finest fringe, highest first.
+
+        The field shrinks if even the short baselines would need too many pixels for it.
+        """
+        radius = min(radius, self.reach(_FIELD_PIXELS[1]))
+        edge = from_phase_centre((radius, 0))[2]
+        side = 2 * (radius - np.hypot(*self._tilt) * edge)
+        n_pixels = int(np.clip(np.ceil(side * self._coarse * _PIXELS_PER_FRINGE), *_FIELD_PIXELS))
+        finest = 1 / (_PIXELS_PER_FRINGE * self._longest)
+        peaks = [Peak(0.0, np.zeros(2))]
+        while True:
+            pixel = side / n_pixels
+            patches = (self._patch_peaks(peak.offset, pixel, n_pixels, edge) for peak in peaks)
+            found = sorted(chain(*patches), key=lambda peak: -peak.significance)
+            peaks = [
+                peak
+                for peak in found[: self._n_peaks]
+                if peak.significance >= _RIVAL_HEIGHT * found[0].significance
+            ]
+            if pixel <= finest:
+                return peaks
+            side = 2 * _PATCH_RADIUS * pixel
+            n_pixels = min(int(side / finest) + 1, _PATCH_PIXELS)
+
+    def _patch_peaks(
+        self, centre: NDArray[np.float64], pixel: float, n_pixels: int, edge: float
+    ) -> list[Peak]:
+        """`edge` is n - 1 at the edge of the field."""
+        used = self._lengths * pixel * _PIXELS_PER_FRINGE <= 1.001
+        fringes = self._fringes.select(used).toward(centre)
+        if not fringes.variance.any():
+            return []
+        centre_dip = from_phase_centre(centre)[2]
+        steps = (np.arange(n_pixels) - n_pixels // 2) * pixel
+        x, y = (centre + self._tilt * centre_dip)[:, None] + steps
+        dip = self._dip(x, y[:, None])
+        inside = dip >= edge
+        image = self._image(fringes, pixel, np.where(inside, dip - centre_dip, 0))
+        image[~inside] = 0
+        return [
+            Peak(image[i, j] / fringes.sigma, np.array([x[j], y[i]]) - self._tilt * dip[i, j])
+            for i, j in _summits(image, self._n_peaks)
+        ]
+
+    def _dip(self, x: NDArray[np.float64], y: NDArray[np.float64]) -> NDArray[np.float64]:
+        """n - 1 at warped coordinates; NaN below the array's horizon."""
+        a, b = self._tilt
+        half, squared = 1 - a * x - b * y, x**2 + y**2
+        with np.errstate(invalid="ignore"):
+            return -squared / (half + np.sqrt(half**2 - (1 + a**2 + b**2) * squared))
+
+    def _image(self, fringes: Fringes, pixel: float, dip: NDArray) -> NDArray[np.float32]:
+        """`dip` is each pixel's n less that of the direction that `fringes` is phased to."""
+        uvw, values = fringes.uvw.reshape(-1, 3), fringes.values.ravel()
+        w = uvw[:, 2] - uvw[:, :2] @ self._tilt
+        rms_w = np.sqrt(np.average(w**2, weights=fringes.variance.ravel()))
+        n_layers = min(int(2 * np.pi * rms_w * np.ptp(dip)) + 1, _MAX_LAYERS)
+        edges = np.linspace(dip.min(), dip.max(), n_layers + 1)
+        image = np.empty(dip.shape, np.float32)
+        for low, high in zip(edges, edges[1:], strict=False):
+            layer = transform(values * phasor(-w * (low + high) / 2), uvw[:, :2], pixel, len(dip))
+            np.copyto(image, layer, where=dip >= low)
+        return image
+
+
+def _summits(image: NDArray[np.float32], count: int) -> NDArray[np.intp]:
+    """(summit, 2) the highest positive pixels that no neighbour exceeds."""
+    padded = np.pad(image, 1)
+    rows, columns = np.nonzero(image > _RIVAL_HEIGHT * max(image.max(), 0))
+    heights = image[rows, columns]
+    top = np.all([heights >= padded[rows + i, columns + j] for i, j in np.ndindex(3, 3)], axis=0)
+    return np.column_stack([rows, columns])[top][np.argsort(-heights[top])[:count]]

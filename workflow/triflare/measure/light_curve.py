@@ -1,0 +1,154 @@
+"""An event's light curve and dynamic spectrum, and the extent that they give it."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from triflare.core.jit import kernel
+from triflare.core.visibilities import VisibilitySource
+from triflare.detect.plan import delay_steps
+from triflare.detect.scores import add_scores
+from triflare.measure.cutouts import Cutout
+
+_MIN_MARGIN_STEPS = 12
+_MARGIN_WIDTHS = 3
+_MEDIAN_SIGMAS = 0.674  # of the size of noise
+_FAINT_SIGMAS = 8.0
+_CLEAR_SIGMAS = 5.0  # a difference that noise does not make
+
+
+@dataclass(frozen=True)
+class LightCurve:
+    steps: range  # of the observation, at the top of the band
+    dynamic_spectrum: NDArray[np.float32]  # (band, step) in sigmas; NaN where missing
+    flux: NDArray[np.float32]  # (step,) the event's bands together, in sigmas
+    pulse: range  # the steps above half of the pulse's height
+    centre: float  # in steps of the observation
+
+
+def measure_light_curve(
+    source: VisibilitySource, cutout: Cutout, template: NDArray[np.complex64], *, all_bands: bool
+) -> LightCurve:
+    """Project the unfiltered steps around an event on its template.
+
+    With `all_bands`, bands outside the event are filled in with the nearest band's template.
+    """
+    setup, event = source.setup, cutout.event
+    scan = setup.scan_of(event.start)
+    margin = max(_MIN_MARGIN_STEPS, _MARGIN_WIDTHS * event.width)
+    steps = range(
+        max(event.start - margin, scan.start), min(event.start + event.width + margin, scan.stop)
+    )
+    shifts = np.rint(delay_steps(setup, event.dm, scan.start)).astype(int)
+    own_bands = np.flatnonzero(event.bands)
+    lanes = np.full((*setup.shape[:2], len(steps)), np.nan, np.float32)
+    for band in range(len(shifts)) if all_bands else own_bands:
+        start, stop = steps.start + shifts[band], min(steps.stop + shifts[band], scan.stop)
+        row = np.abs(own_bands - band).argmin()
+        for polarisation in range(setup.shape[1] if start < stop else 0):
+            lane = row, polarisation
+            beam = template[lane] * cutout.variance[lane]
+            data, weight = source.read(band, polarisation, start, stop)
+            projected = _project(data, weight, cutout.gain[lane], beam)
+            if not event.bands[band]:  # the gain was another band's
+                projected /= _median(np.abs(projected)[None]).item() / _MEDIAN_SIGMAS or 1
+            lanes[band, polarisation, : stop - start] = projected
+
+    trial = slice(event.start - steps.start, event.start - steps.start + event.width)
+    spectra = _level_off(_add(lanes, axis=1), trial)
+    flux = _level_off(_add(spectra[own_bands], axis=0)[None], trial)[0]
+    # A faint pulse is about as wide as its filter; further out its curve is the steady sky's.
+    slack = max(2, event.width) if event.significance < _FAINT_SIGMAS else len(steps)
+    nearby = (
+        np.abs(np.arange(len(steps)) - trial.start - (event.width - 1) / 2)
+        < event.width / 2 + slack
+    )
+    above_half = find_half_maximum(np.where(nearby, flux, np.nan), trial)
+    heights = np.fmax(flux[above_half], 0) + 1e-6
+    centre = float(np.average(steps[above_half], weights=heights))
+    return LightCurve(steps, spectra, flux, steps[above_half], centre)
+
+
+def find_lit_bands(spectrum: NDArray[np.float64]) -> slice:
+    """The part of a spectrum, in sigmas, outside which it is clearly dark; else all of it."""
+    peak = int(np.convolve(spectrum, np.ones(3), "full")[1:-1].argmax())
+    lit = find_half_maximum(spectrum, slice(peak, peak + 1))
+    height = spectrum[lit].mean()
+
+    def is_dark(part: NDArray[np.float64]) -> bool:
+        return (height / 4 - part).sum() > _CLEAR_SIGMAS * np.sqrt(len(part))
+
+    return slice(
+        lit.start if is_dark(spectrum[: lit.start]) else 0,
+        lit.stop if is_dark(spectrum[lit.stop :]) else len(spectrum),
+    )
+
+
+def find_half_maximum(values: NDArray, seed: slice) -> slice:
+    """The stretch of values, in sigmas, about `seed`'s highest that is above half the height.
+
+    Noise may dip below that inside the stretch, but a clear gap ends it.
+    """
+    seeded = np.nan_to_num(values[seed], nan=-np.inf)
+    if not seeded.max() > 0:
+        return seed
+    anchor, stretch = seed.start + int(seeded.argmax()), seed
+    for _ in range(3):
+        half = max(np.nanmean(values[stretch]), values[anchor] - _CLEAR_SIGMAS, 0) / 2
+        gains = np.where(values < half - _CLEAR_SIGMAS, -len(values) * 1e3 * half, values - half)
+        surplus = np.concatenate([[0], np.nancumsum(gains, dtype=np.float64)])
+        first = anchor - int(surplus[anchor::-1].argmin())
+        stretch = slice(first, anchor + 1 + int(surplus[anchor + 1 :].argmax()))
+    return stretch
+
+
+def _add(sigmas: NDArray[np.float32], axis: int) -> NDArray[np.float32]:
+    return add_scores(np.moveaxis(sigmas, axis, 0))
+
+
+def _level_off(rows: NDArray[np.float32], trial: slice) -> NDArray[np.float32]:
+    """Subtract each row's trend and level away from the trial. A trend counts as far as both
+    sides show it, so that a step or a pulse's tail is left as it is."""
+    slopes = [np.zeros((len(rows), 1), np.float32) for _ in range(3)]
+    for index, side in enumerate((rows[:, : trial.start], rows[:, trial.stop :])):
+        if lag := side.shape[1] // 2:
+            slopes[index] = np.nan_to_num(_median(side[:, lag:] - side[:, :-lag]) / lag)
+    rows = rows - _median(np.hstack(slopes)) * np.arange(rows.shape[1], dtype=np.float32)
+    return rows - _median(np.delete(rows, trial, axis=1))
+
+
+def _median(rows: NDArray[np.float32]) -> NDArray[np.float32]:
+    """(row, 1) the lower median of the known values, without np.nanmedian's warnings and cost."""
+    middle = np.maximum(np.count_nonzero(~np.isnan(rows), axis=1) - 1, 0) // 2
+    return np.sort(rows, axis=1)[np.arange(len(rows)), middle, None]  # NaN sorts last
+
+
+@partial(kernel, fastmath={"reassoc", "contract"})
+def _project(
+    data: NDArray[np.complex64],
+    weight: NDArray[np.float32],
+    gain: NDArray[np.float32],
+    beam: NDArray[np.complex64],
+) -> NDArray[np.float32]:
+    """(step,) the real part of beam* . (data less each baseline's mean), in sigmas."""
+    along = np.empty(data.shape, np.float32)
+    mean, total = np.zeros_like(gain), np.full_like(gain, 1e-37)
+    for step in range(len(data)):
+        for baseline in range(len(beam)):
+            value, pointing = data[step, baseline], beam[baseline]
+            along[step, baseline] = value.real * pointing.real + value.imag * pointing.imag
+            mean[baseline] += weight[step, baseline] * along[step, baseline]
+            total[baseline] += weight[step, baseline]
+    mean /= total
+    beam_power = beam.real**2 + beam.imag**2
+    result = np.empty(len(data), np.float32)
+    for step in range(len(data)):
+        signal = variance = np.float32(0)
+        for baseline in range(len(beam)):
+            per_sigma = gain[baseline] * np.sqrt(weight[step, baseline])
+            signal += per_sigma * (along[step, baseline] - mean[baseline])
+            variance += beam_power[baseline] * (per_sigma > 0)
+        result[step] = signal / np.sqrt(variance / 2)
+    return result
