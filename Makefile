@@ -13,7 +13,7 @@ install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml envs/constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --constraint envs/constraints.txt --editable ".[test,casa,bench]"
+	$(BIN)/pip install --constraint envs/constraints.txt --editable ".[test,torch,casa,bench]"
 	touch $@
 
 paper: $(INSTALLED)

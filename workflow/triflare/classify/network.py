@@ -1,57 +1,35 @@
 """The network's forward pass, and Monte Carlo dropout."""
 
-from collections.abc import Sequence
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
 from triflare.classify.model import Model
-from triflare.core.device import choose_device
 
-_SAMPLES_AT_ONCE = {"cpu": 32, "cuda": 4096}
-
-
-def forward(values: Any, weights: Sequence, biases: Sequence, masks: Sequence = ()) -> Any:
-    """Logits of (..., sample, input) arrays or tensors. A mask multiplies each hidden layer."""
-    for layer in range(len(weights) - 1):
-        values = (values @ weights[layer] + biases[layer]).clip(min=0)
-        if masks:
-            values = values * masks[layer]
-    return values @ weights[-1] + biases[-1]
+_SAMPLES_AT_ONCE = 32
 
 
-def predict(
-    model: Model, features: NDArray, *, passes: int, seed: int, device: str = "auto"
-) -> NDArray[np.float32]:
+def predict(model: Model, features: NDArray, *, passes: int, seed: int) -> NDArray[np.float32]:
     """Class probabilities (sample, pass, class) of features (sample, input).
 
-    A pass is one thinned network that every sample goes through, in double precision, so a sample
-    gets the same answer whichever others come with it.
+    A hidden layer is h' = m max(h W + b, 0), where each unit's m is 0 with the probability
+    `model.dropout` and else 1 / (1 - dropout). The output is softmax(h W + b).
+
+    A pass is one draw of m that every sample goes through, in double precision, so a sample gets
+    the same answer whichever others come with it.
     """
-    device = choose_device(device)
     rng = np.random.default_rng(seed)
     masks = [
         (rng.random((passes, 1, len(bias))) >= model.dropout) / (1 - model.dropout)
         for bias in model.biases[:-1]
     ]
-    layers = [
-        [_place(array, device) for array in arrays]
-        for arrays in (model.weights, model.biases, masks)
-    ]
-    inputs = _place((features - model.input_mean) / model.input_scale, device)
+    *hidden_weights, output_weights = (weights.astype(float) for weights in model.weights)
+    inputs = ((features - model.input_mean) / model.input_scale).astype(float)
     logits = np.empty((len(features), passes, len(model.biases[-1])))
-    for start in range(0, len(features), _SAMPLES_AT_ONCE[device]):
-        chunk = slice(start, start + _SAMPLES_AT_ONCE[device])
-        values = forward(inputs[chunk], *layers).swapaxes(0, 1)
-        logits[chunk] = values if device == "cpu" else values.cpu().numpy()
+    for start in range(0, len(features), _SAMPLES_AT_ONCE):
+        chunk = slice(start, start + _SAMPLES_AT_ONCE)
+        values = inputs[chunk]
+        for weights, biases, mask in zip(hidden_weights, model.biases[:-1], masks, strict=True):
+            values = (values @ weights + biases).clip(min=0) * mask
+        logits[chunk] = (values @ output_weights + model.biases[-1]).swapaxes(0, 1)
     odds = np.exp(logits - logits.max(-1, keepdims=True))
     return (odds / odds.sum(-1, keepdims=True)).astype(np.float32)
-
-
-def _place(array: NDArray, device: str) -> Any:
-    if device == "cpu":
-        return array.astype(np.float64)
-    import torch
-
-    return torch.tensor(array, dtype=torch.float64, device=device)

@@ -101,9 +101,7 @@ def posteriors_figure(
         truth = _label_density(label, settings.soft_label_std).max(0)
         for axes, model in zip(row[1:], models, strict=True):
             features = test.features[[index]]
-            (posteriors,) = predict(
-                model, features, passes=settings.passes, seed=seed, device="cpu"
-            )
+            (posteriors,) = predict(model, features, passes=settings.passes, seed=seed)
             axes.stairs(
                 truth, PROBABILITY_EDGES, fill=True, color=_LABEL_COLOUR, label="soft labels"
             )

@@ -106,9 +106,7 @@ def shark_fin_table(
     position, step = np.indices(features.shape[:2]).reshape(2, -1) + [[0], [1]]
     tables = []
     for model in models:
-        posteriors = predict(
-            model, np.concatenate(features), passes=passes, seed=seed, device="cpu"
-        )
+        posteriors = predict(model, np.concatenate(features), passes=passes, seed=seed)
         table = pd.DataFrame({"position": position, "offset_deg": flares.offset_deg[position]})
         table["step"], table["dropout"] = step, model.dropout
         table[[f"p_{name}" for name in CLASSES]] = posteriors.mean(1)
@@ -120,7 +118,7 @@ def shark_fin_table(
 
 
 def _classify(model: Model, samples: Samples) -> NDArray[np.int64]:
-    return predict(model, samples.features, passes=1, seed=0, device="cpu")[:, 0].argmax(1)
+    return predict(model, samples.features, passes=1, seed=0)[:, 0].argmax(1)
 
 
 def _scores(labels: NDArray, predicted: NDArray, seed: int) -> dict[str, Any]:
@@ -141,7 +139,7 @@ def _scores(labels: NDArray, predicted: NDArray, seed: int) -> dict[str, Any]:
 def _soft_scores(
     model: Model, samples: Samples, settings: DropoutSettings, seed: int
 ) -> dict[str, float]:
-    posteriors = predict(model, samples.features, passes=settings.passes, seed=seed, device="cpu")
+    posteriors = predict(model, samples.features, passes=settings.passes, seed=seed)
     kl, dice = metrics.soft_label_distances(posteriors, samples.labels, settings.soft_label_std)
     confusion = metrics.confusion_matrix(samples.labels, posteriors.mean(1).argmax(1))
     return {"kl": kl, "dice": dice, "mcc": float(metrics.mcc(confusion))}

@@ -54,8 +54,5 @@ def score_models(
     seed: int,
     device: str = "auto",
 ) -> Trials:
-    posteriors = (
-        predict(model, validation.features, passes=passes, seed=seed, device=device)
-        for model in models
-    )
+    posteriors = (predict(model, validation.features, passes=passes, seed=seed) for model in models)
     return Trials(tuple(models), np.array([score(each, validation.labels) for each in posteriors]))

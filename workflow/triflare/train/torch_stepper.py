@@ -6,7 +6,6 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from triflare.classify.network import forward
 from triflare.train.stack import ADAM_DECAYS, Epoch, Stack, split_layers
 
 _WARM_UP_STEPS = 3
@@ -92,3 +91,13 @@ class TorchStepper:
         square.lerp_(gradient.square(), 1 - ADAM_DECAYS[1])
         values.addcdiv_(size * mean, square.sqrt() + epsilon, value=-1)
         self._step.add_(1)
+
+
+def forward(
+    values: torch.Tensor, weights: list, biases: list, masks: list | None = None
+) -> torch.Tensor:
+    for layer in range(len(weights) - 1):
+        values = (values @ weights[layer] + biases[layer]).clip(min=0)
+        if masks:
+            values = values * masks[layer]
+    return values @ weights[-1] + biases[-1]
