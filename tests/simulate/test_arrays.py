@@ -12,7 +12,14 @@ def longest_baseline_m(array):
 
 
 @pytest.mark.parametrize(
-    ("name", "n_antennas", "longest_m"), [("atca", 6, 5939), ("VLA", 27, 11130), ("mwa", 128, 2874)]
+    ("name", "n_antennas", "longest_m"),
+    [
+        ("atca", 6, 5939),
+        ("VLA", 27, 11130),
+        ("mwa", 128, 2874),
+        ("askap", 36, 6440),
+        ("meerkat", 62, 7698),
+    ],
 )
 def test_built_in_arrays_are_flat_and_of_their_known_size(name, n_antennas, longest_m):
     array = load_array(name)
@@ -63,5 +70,12 @@ def test_a_bad_layout_is_refused_with_its_cause(tmp_path, text, cause):
 
 
 def test_an_unknown_array_is_refused():
-    with pytest.raises(InputError, match="give atca, vla, mwa"):
+    with pytest.raises(InputError, match="give askap, atca, meerkat, vla, mwa"):
         load_array("ska")
+
+
+def test_a_local_layout_with_no_centre_is_placed_at_its_observatory():
+    (folder,) = pytest.importorskip("casadata").__path__
+    array = load_array(f"{folder}/__data__/alma/simmos/meerkat.cfg")
+    apart_m = array.antenna_xyz_m.mean(axis=0) - load_array("meerkat").antenna_xyz_m.mean(axis=0)
+    assert np.linalg.norm(apart_m) < 1000

@@ -68,20 +68,22 @@ def draw_gains(
 def apply_gains(vis: Visibilities, gains: Gains) -> Visibilities:
     """Multiply baseline (i, j), noise included, by conj(gain[i]) gain[j]."""
     data = np.empty(vis.data.shape, np.complex64)
-    _multiply(vis.data, gains.bandpass, gains.drift(vis.setup.mjd), data)
+    multiply_by_gains(vis.data, gains.bandpass, gains.drift(vis.setup.mjd), data)
     return replace(vis, data=data)
 
 
 @kernel
-def _multiply(
+def multiply_by_gains(
     data: NDArray[np.complex64],
     bandpass: NDArray[np.complex64],
     drift: NDArray[np.complex64],
     out: NDArray[np.complex64],
 ) -> None:
+    """Fill `out`, which may be `data`. `drift` is (step, polarisation, antenna)."""
+    products = np.empty(data.shape[3], np.complex64)
     for where in np.ndindex(data.shape[:3]):
         channel, polarisation, step = where
         row, result = data[where], out[where]
-        pair_products(bandpass[channel, polarisation] * drift[step, polarisation], result)
+        pair_products(bandpass[channel, polarisation] * drift[step, polarisation], products)
         for baseline in range(len(row)):
-            result[baseline] *= row[baseline]
+            result[baseline] = products[baseline] * row[baseline]

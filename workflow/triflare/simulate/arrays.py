@@ -14,7 +14,13 @@ from triflare.core.geometry import ground_axes
 from triflare.core.visibilities import Setup
 
 _LAYOUTS = Path(__file__).with_name("layouts")
-_BUILT_IN = {"atca": "atca_6a.cfg", "vla": "vla_b.cfg"}
+_BUILT_IN = {
+    "askap": "askap.cfg",
+    "atca": "atca_6a.cfg",
+    "meerkat": "meerkat.cfg",
+    "vla": "vla_b.cfg",
+}
+ARRAYS = (*_BUILT_IN, "mwa")
 _MWA_TILE_M = 4.4
 _MWA_ALTITUDE_M = 377.8
 
@@ -38,14 +44,14 @@ class Array:
 
 
 def load_array(name: str | Path) -> Array:
-    """`atca` (6A), `vla` (B), `mwa` (128 tiles), or the path of a CASA layout file."""
+    """`askap`, `atca` (6A), `meerkat`, `mwa` (128 tiles), `vla` (B), or a CASA layout file."""
     key = str(name).lower()
     if key == "mwa":
         return _mwa()
     if key in _BUILT_IN:
         return _read_layout(_LAYOUTS / _BUILT_IN[key])
     if not Path(name).is_file():
-        raise InputError(f"array {name}: give atca, vla, mwa or the path of a layout file")
+        raise InputError(f"array {name}: give {', '.join(ARRAYS)} or the path of a layout file")
     return _read_layout(Path(name))
 
 
@@ -69,7 +75,10 @@ def random_array(
 
 
 def _read_layout(path: Path) -> Array:
-    """Rows of `x y z diameter [name]`, in ITRF or, with `coordsys=LOC`, about `COFA=lon,lat`."""
+    """Rows of `x y z diameter [name]`, in ITRF or, with `coordsys=LOC`, about a site.
+
+    The site is `COFA=lon,lat` or else, as in CASA, that of the `observatory`.
+    """
     text = path.read_text(encoding="utf-8-sig", errors="replace")
     header = {key.lower(): value for key, value in re.findall(r"#\s*(\w+)\s*=\s*(.*\S)", text)}
     rows = [row for line in text.splitlines() if (row := line.partition("#")[0].split())]
@@ -80,6 +89,9 @@ def _read_layout(path: Path) -> Array:
         if frame.startswith("LOC") and "cofa" in header:
             longitude, latitude = map(float, header["cofa"].split(",")[:2])
             xyz_m = _to_itrf(xyz_m, _site_m(longitude, latitude))
+        elif frame.startswith("LOC") and header.get("observatory", "").lower() in ARRAYS:
+            site_m = np.median(load_array(header["observatory"]).antenna_xyz_m, axis=0)
+            xyz_m = _to_itrf(xyz_m, site_m)
     except ValueError as error:
         raise InputError(f"{path}: each row of a layout must be `x y z diameter [name]`") from error
     if len(rows) < 3:

@@ -8,12 +8,23 @@ from numpy.typing import NDArray
 from triflare.core.jit import kernel
 from triflare.core.visibilities import SPEED_OF_LIGHT_M_S, Setup, Visibilities
 
+_EARTH_RAD_S = 7.292115e-5
+
 
 def polarisation_shares(setup: Setup, polarised: float = 0.0) -> NDArray[np.float64]:
     """(polarisation,): 1 + polarised in XX or RR, 1 - polarised in YY or LL, 0 in cross hands."""
     first, second = 1 + polarised, 1 - polarised
     shares = {"I": 1.0, "XX": first, "RR": first, "YY": second, "LL": second}
     return np.array([shares.get(name, 0.0) for name in setup.polarisations])
+
+
+def sweep_of_step_m(
+    antennas_m: NDArray[np.float64], setup: Setup, steps: slice = slice(None)
+) -> NDArray[np.float64]:
+    """(step, antenna, 3): how far the Earth's turn moves each antenna's uvw during a step."""
+    dec_rad = setup.phase_centre_rad[steps, 1]
+    pole = np.column_stack([np.zeros_like(dec_rad), np.cos(dec_rad), np.sin(dec_rad)])
+    return np.cross((_EARTH_RAD_S * setup.step_s[steps, None] * pole)[:, None], antennas_m)
 
 
 def add_point_source(
@@ -23,6 +34,7 @@ def add_point_source(
     bandwidth_hz: NDArray[np.float64],
     response: NDArray[np.complexfloating] | None = None,
     first_step: int = 0,
+    sweep_m: NDArray[np.float64] | None = None,
 ) -> None:
     """Add a source in place, where it has flux and the sample is not missing.
 
@@ -30,6 +42,7 @@ def add_point_source(
     path_m: (step, antenna), how much nearer the source is than the phase centre's wavefront.
     bandwidth_hz: (channel,) over which the fringes are averaged; 0 for no smearing.
     response: (antenna,) voltage with which each antenna receives the source.
+    sweep_m: (step, antenna) change of the path over which the fringes are averaged in time.
     """
     if response is None:
         response = np.ones(vis.setup.n_antennas, np.complex64)
@@ -39,6 +52,7 @@ def add_point_source(
         first_step,
         np.array(flux, np.float32, order="C"),
         path_m / SPEED_OF_LIGHT_M_S,
+        np.zeros((0, 0)) if sweep_m is None else sweep_m / SPEED_OF_LIGHT_M_S,
         vis.setup.freq_hz,
         bandwidth_hz,
         response.astype(np.complex64),
@@ -58,7 +72,7 @@ def pair_products(voltage: NDArray[np.complex64], products: NDArray[np.complex64
 
 @kernel
 def _fill_coherence(turns: NDArray[np.float64], coherence: NDArray[np.float32]) -> None:
-    """(baseline,) sinc of the turns of phase across a channel, from those of each antenna."""
+    """(baseline,) sinc of the turns of phase across a sample, from those of each antenna."""
     angle = np.pi * turns
     sine, cosine = np.sin(angle), np.cos(angle)
     baseline = 0
@@ -77,6 +91,7 @@ def _add_fringes(
     first_step: int,
     flux: NDArray[np.float32],
     delay_s: NDArray[np.float64],
+    sweep_s: NDArray[np.float64],
     freq_hz: NDArray[np.float64],
     bandwidth_hz: NDArray[np.float64],
     response: NDArray[np.complex64],
@@ -85,6 +100,7 @@ def _add_fringes(
     voltage = np.empty_like(response)
     fringes = np.empty(data.shape[3], np.complex64)
     coherence = np.empty(data.shape[3], np.float32)
+    in_time = np.ones(data.shape[3], np.float32)
     for step in range(n_steps):
         coherence_hz = -1.0
         for channel in range(n_channels):
@@ -93,6 +109,8 @@ def _add_fringes(
             if bandwidth_hz[channel] != coherence_hz:
                 coherence_hz = bandwidth_hz[channel]
                 _fill_coherence(delay_s[step] * coherence_hz, coherence)
+            if len(sweep_s):
+                _fill_coherence(sweep_s[step] * freq_hz[channel], in_time)
             for antenna in range(len(voltage)):
                 turns = delay_s[step, antenna] * freq_hz[channel]
                 angle = np.float32(2 * np.pi * (turns - np.rint(turns)))
@@ -102,5 +120,5 @@ def _add_fringes(
                 where = channel, polarisation, first_step + step
                 row, present, level = data[where], weight[where], flux[channel, polarisation, step]
                 for b in range(len(row)):
-                    scale = level * coherence[b] * np.float32(present[b] > 0)
+                    scale = level * coherence[b] * in_time[b] * np.float32(present[b] > 0)
                     row[b] += complex(scale * fringes[b].real, scale * fringes[b].imag)

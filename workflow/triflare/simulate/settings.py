@@ -8,7 +8,8 @@ from triflare.core.settings import setting
 @dataclass(frozen=True)
 class SimulateSettings:
     array: str = setting(
-        "vla", "`atca` (6A), `vla` (B), `mwa`, a CASA layout file (`.cfg`), or an observation."
+        "vla",
+        "`askap`, `atca`, `meerkat`, `mwa`, `vla`, a CASA layout (`.cfg`), or an observation.",
     )
     n_antennas: int = setting(0, "Use the array's first so many antennas; 0 for all.", minimum=0)
     n_steps: int = setting(240, "Time steps, over all the scans.", minimum=2)
