@@ -1,14 +1,18 @@
+import subprocess
+import sys
 import tracemalloc
 
 import h5py
 import numpy as np
 import pytest
+from casacore import tables
 
 from triflare.core.errors import InputError
 from triflare.ingest.fingerprint import fingerprint
 from triflare.ingest.observation import open_observation
 from triflare.ingest.product import StoredVisibilities, ingest
 from triflare.ingest.settings import IngestSettings
+from triflare.ingest.unsearched import unsearched_sentence
 from triflare.simulate.arrays import load_array
 
 SETTINGS = IngestSettings(subbands=4)
@@ -113,3 +117,39 @@ def test_description(tidy, write):
     text = open_observation([write(tidy, "uvfits")], SETTINGS).description
     for fact in ("UVFITS", "6, 22 m across", "12 steps of 2 s in 1 scan", "4 of 4 MHz", "XX, YY"):
         assert fact in text
+
+
+@pytest.mark.parametrize("kind", ["beside", "elsewhere", "inside", "joined", "view of joined"])
+def test_fingerprint_covers_the_parents_of_a_view(kind, tidy, write, tmp_path):
+    parents = [write(tidy, "ms"), write(tidy.but(mjd=tidy.mjd + 1), "ms")]
+    (tmp_path / "far").mkdir()
+    view = {"elsewhere": tmp_path / "far", "inside": parents[1]}.get(kind, tmp_path) / "view"
+    with tables.table(list(map(str, parents)), ack=False) as joined:
+        joined.rename(str(view if kind == "joined" else tmp_path / "joined"))
+    if kind != "joined":
+        origin = tmp_path / "joined" if kind == "view of joined" else parents[1]
+        with tables.table(str(origin), ack=False) as table:
+            table.query("ANTENNA1 > 0", name=str(view)).close()
+    before = fingerprint(view)
+    assert before.size_bytes > fingerprint(parents[1]).size_bytes
+    with tables.table(str(parents[1]), readonly=False, ack=False) as table:
+        table.putcol("FLAG", ~tidy.flags)
+    assert fingerprint(view).digest != before.digest
+
+
+def test_planning_imports_no_array_library():
+    modules = "triflare.ingest.fingerprint, triflare.ingest.unsearched"
+    code = f"import sys, {modules}; sys.exit('numpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_what_goes_unsearched_is_said(tidy, write, tmp_path):
+    def sentence(table):
+        stored = StoredVisibilities(store(write(table, "uvh5"), tmp_path))
+        return unsearched_sentence(stored.description)
+
+    assert sentence(tidy) == ""
+    lone = tidy.but(mjd=tidy.mjd + np.maximum(tidy.step - 8, 0) / 24)
+    assert "25% of the steps are scans of one step" in sentence(lone)
+    assert "50% of the steps are missing, flagged" in sentence(tidy.flag(tidy.step < 6))
+    assert "25% of the sub-bands" in sentence(tidy.flag((slice(None), slice(6))))

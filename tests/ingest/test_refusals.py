@@ -1,5 +1,6 @@
 """What cannot be searched gets one line with the file and the cause, and leaves no product."""
 
+import errno
 import os
 from dataclasses import replace
 
@@ -8,10 +9,15 @@ import numpy as np
 import pytest
 from astropy.io import fits
 from casacore import tables
+from pyuvdata import UVData
 
 from triflare.core.errors import InputError
+from triflare.ingest.formats.uvdata import offline
 from triflare.ingest.product import StoredVisibilities, ingest
 from triflare.ingest.settings import IngestSettings
+from triflare.inject.noise import add_noise
+from triflare.simulate.schedule import blank_visibilities
+from triflare.simulate.writers.files import write_observation
 
 
 @pytest.fixture
@@ -97,3 +103,81 @@ def test_files_that_do_not_belong_together(tidy, write, assert_refused):
 def test_limits(limit, cause, tidy, write, assert_refused, monkeypatch):
     monkeypatch.setattr(f"triflare.ingest.{limit}", 5)
     assert_refused([write(tidy, "uvh5")], cause)
+
+
+@pytest.mark.parametrize(
+    ("member", "cause"),
+    [
+        ("ASDM.xml", "SDM.*importasdm"),
+        ("sch_read", "SMA MIR.*pyuvdata"),
+        (".zgroup", "MSv4.*version 2"),
+        ("zarr.json", "MSv4.*version 2"),
+    ],
+)
+def test_other_folder_formats_are_named(member, cause, tmp_path, assert_refused):
+    (tmp_path / "obs").mkdir()
+    (tmp_path / "obs" / member).touch()
+    assert_refused([tmp_path / "obs"], cause)
+
+
+def test_fits_idi_is_named(tmp_path, assert_refused):
+    fits.HDUList([fits.PrimaryHDU(), fits.BinTableHDU(name="ARRAY_GEOMETRY")]).writeto(
+        tmp_path / "obs.idi"
+    )
+    assert_refused([tmp_path / "obs.idi"], "FITS-IDI.*importfitsidi")
+
+
+def test_items_missing_from_a_uvh5_header(tidy, write, read, expect, assert_refused):
+    path = write(tidy, "uvh5")
+    with h5py.File(path, "r+") as file:
+        del file["Header/altitude"], file["Header/integration_time"]
+    np.testing.assert_allclose(read(path).data, expect(tidy).data, atol=1e-5)
+    with h5py.File(path, "r+") as file:
+        del file["Header/freq_array"]
+    assert_refused([path], "header lacks freq_array")
+
+
+@pytest.fixture
+def miriad_without(tidy, tmp_path):
+    def make(*variables):
+        setup = replace(tidy.setup, telescope="NEW")
+        vis = add_noise(np.random.default_rng(0), blank_visibilities(setup))
+        write_observation(tmp_path / "obs.uvh5", vis)
+        with offline():
+            UVData.from_file(tmp_path / "obs.uvh5").write_miriad(str(tmp_path / "obs"))
+        names = tmp_path / "obs" / "vartable"
+        for variable in variables:
+            names.write_text(names.read_text().replace(f" {variable}\n", f" x{variable[1:]}\n"))
+        return tmp_path / "obs"
+
+    return make
+
+
+def test_miriad_without_an_integration_time(miriad_without, assert_refused):
+    assert_refused([miriad_without("inttime")], "does not state its integration time")
+
+
+@pytest.mark.parametrize("absent", [["altitude"], ["altitude", "antpos"]])
+def test_miriad_without_an_altitude(absent, miriad_without, tidy, read):
+    assert read(miriad_without(*absent)).setup.shape[1:] == tidy.setup.shape[1:]
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        MemoryError(),
+        OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)),
+        ValueError("a bug"),
+        KeyError("a bug"),
+        RuntimeError("a bug"),
+    ],
+)
+@pytest.mark.parametrize("where", ["survey._merge", "sums.Sums.add"])
+def test_other_faults_are_no_refusals(fault, where, tidy, write, read, monkeypatch):
+    def fail(*_):
+        raise fault
+
+    path = write(tidy, "uvh5")
+    monkeypatch.setattr(f"triflare.ingest.{where}", fail)
+    with pytest.raises(type(fault)):
+        read(path)

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from triflare.core.visibilities import SPEED_OF_LIGHT_M_S
 from triflare.ingest.layout import FileLayout, Layout
 from triflare.ingest.placement import RowFinder
-from triflare.ingest.reader import Reader, reading
+from triflare.ingest.reader import Reader
+from triflare.ingest.refusals import reading
 from triflare.ingest.sums import Placement, Sums
 from triflare.ingest.survey import has_uvw, row_ranges
 

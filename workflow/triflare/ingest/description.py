@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triflare.core.visibilities import Setup
+from triflare.ingest.coverage import Coverage
 from triflare.ingest.layout import Layout
+from triflare.ingest.unsearched import LABEL, say_unsearched
 
 _MJD_ZERO = datetime(1858, 11, 17)
 
@@ -30,7 +32,33 @@ def describe(layout: Layout) -> str:
         "Sub-bands": f"{n_bands} of {_span(setup.bandwidth_hz / 1e6, 4)} MHz",
         "Polarisations": ", ".join(setup.polarisations),
         "Left out": "; ".join(_list_omissions(layout)),
+        LABEL: say_unsearched(_unsearched_shares(layout)),
     }
+    return _tabulate(lines)
+
+
+def describe_coverage(setup: Setup, coverage: Coverage) -> str:
+    """The line to add to a description once the samples are read; empty if most are usable."""
+    n_bands, n_hands, *_ = setup.shape
+    closed = np.unpackbits(coverage.closed, axis=1, count=n_bands * n_hands).astype(bool)
+    in_step, in_band = closed.any(axis=1), closed.any(axis=0).reshape(n_bands, -1).any(axis=1)
+    why = "are missing, flagged or without a closed triangle"
+    shares = {f"the steps {why}": 1 - in_step.mean(), f"the sub-bands {why}": 1 - in_band.mean()}
+    return _tabulate({LABEL: say_unsearched(shares)})
+
+
+def _unsearched_shares(layout: Layout) -> dict[str, float]:
+    """What the headers and the rows' metadata already show."""
+    setup = layout.setup
+    n_rows = sum(int(file.stamps["count"].sum()) for file in layout.files)
+    n_lone_steps = sum(len(scan) == 1 for scan in setup.scans)
+    return {
+        "the steps are scans of one step, in which no change shows": n_lone_steps / len(setup.mjd),
+        "the rows are averaged over several steps": layout.n_averaged_rows / n_rows,
+    }
+
+
+def _tabulate(lines: dict[str, str]) -> str:
     return "\n".join(f"{label:<15}{text}" for label, text in lines.items() if text)
 
 

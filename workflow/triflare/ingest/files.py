@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from triflare.core.errors import InputError
+from triflare.ingest.refusals import reading
 
 MEASUREMENT_SET, UVFITS, UVH5 = "Measurement Set", "UVFITS", "UVH5"
 MIRIAD, MWA = "MIRIAD", "MWA correlator FITS"
@@ -13,6 +14,16 @@ _FORMATS = f"{MEASUREMENT_SET}, {UVFITS}, {UVH5}, {MIRIAD} or {MWA}"
 _HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 # The MWA's archive names its files, and their names carry the coarse channel.
 _MWA_NAME = re.compile(r"(\d{10})(.*_(gpubox|ch)\d+_\d+\.fits|_\d+\.mwaf|\.metafits)")
+# Other formats of visibilities: what each is, and how to get one that is read.
+_FITS_IDI = "a FITS-IDI file; convert it with CASA's importfitsidi, or AIPS's FITLD and FITTP"
+_SDM = "a Science Data Model (SDM or ASDM); convert it with CASA's importasdm"
+_MIR = "SMA MIR data; convert them with pyuvdata: UVData.from_file(path).write_uvh5(new_path)"
+_MSV4 = (
+    "a Zarr store, as of a Measurement Set of version 4 (MSv4); give the version 2 Measurement "
+    "Set that it was made from, or convert its SDM with CASA's importasdm"
+)
+_OTHER_FOLDERS = {"ASDM.xml": _SDM, "sch_read": _MIR, ".zgroup": _MSV4, "zarr.json": _MSV4}
+_FITS_IDI_CARDS = re.compile(rb"EXTNAME = '(ARRAY_GEOMETRY|UV_DATA)|GCOUNT  = +0 ")
 
 
 class Dataset(NamedTuple):
@@ -55,13 +66,10 @@ def mwa_files(path: Path, given: Sequence[Path] = ()) -> list[Path]:
 
 
 def _identify(path: Path) -> str:
-    try:
-        path.stat()
+    with reading(path):
+        if not path.exists():
+            raise InputError("no such file or folder")
         return _recognise(path)
-    except FileNotFoundError as error:
-        raise InputError(f"{path}: no such file or folder") from error
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror})") from error
 
 
 def _recognise(path: Path) -> str:
@@ -70,13 +78,18 @@ def _recognise(path: Path) -> str:
             return MEASUREMENT_SET
         if (path / "visdata").exists():
             return MIRIAD
+        for member, what in _OTHER_FOLDERS.items():
+            if (path / member).exists():
+                raise InputError(f"triflare does not read {what}")
     elif path.is_file():
         with path.open("rb") as file:
             start = file.read(1 << 16)
         if any(start.startswith(_HDF5_SIGNATURE, offset) for offset in (0, 512, 1024, 2048)):
             return UVH5
+        if start.startswith(b"SIMPLE  =") and _FITS_IDI_CARDS.search(start):
+            raise InputError(f"triflare does not read {_FITS_IDI}")
         if start.startswith(b"SIMPLE  =") and re.search(rb"NAXIS1  = +0 .*GROUPS  = +T", start):
             return UVFITS
     if mwa_files(path):
         return MWA
-    raise InputError(f"{path}: not visibilities; expected a {_FORMATS}, unpacked")
+    raise InputError(f"not visibilities; expected a {_FORMATS}, unpacked")

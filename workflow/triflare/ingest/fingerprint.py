@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from triflare.ingest.files import mwa_files
+from triflare.ingest.parent_tables import parent_tables
 
 # Reading touches lock files, and the other subtables do not affect a search.
 _IGNORED_FILE = "table.lock"
 _SUBTABLES = {
     "ANTENNA",
     "DATA_DESCRIPTION",
+    "FEED",
     "FIELD",
     "OBSERVATION",
     "POLARIZATION",
@@ -26,11 +28,15 @@ class Fingerprint(NamedTuple):
 
 
 def fingerprint(path: str | Path) -> Fingerprint:
-    """Never raises: a path that is missing or unreadable has size 0."""
+    """Never raises: a path that is missing or unreadable has size 0.
+
+    A reference table or a concatenation counts together with the tables that hold its rows.
+    """
     path = Path(path)
     try:
         mwa = mwa_files(path, [path])
-        files = sorted(map(str, mwa)) or _list_files(str(path))
+        tables = [path, *parent_tables(path)]
+        files = sorted(map(str, mwa)) or [file for own in tables for file in _list_files(own)]
         stamps = [(Path(file).name, os.stat(file)) for file in files]  # noqa: PTH116
         streams = not (mwa or (path / "visdata").exists())
     except OSError:
@@ -40,13 +46,13 @@ def fingerprint(path: str | Path) -> Fingerprint:
     return Fingerprint(digest, sum(stat.st_size for _, stat in stamps), streams)
 
 
-def _list_files(path: str, is_multi_ms: bool = False) -> list[str]:
-    if not Path(path).is_dir():
-        return [path]
+def _list_files(path: Path) -> list[str]:
+    if not path.is_dir():
+        return [str(path)]
     files = []
     for entry in sorted(os.scandir(path), key=lambda entry: entry.name):
         if entry.is_file():
             files += [entry.path] * (entry.name != _IGNORED_FILE)
-        elif is_multi_ms or entry.name in _SUBTABLES or entry.name == "SUBMSS":
-            files += _list_files(entry.path, entry.name == "SUBMSS")
+        elif entry.name in _SUBTABLES:
+            files += _list_files(Path(entry.path))
     return files

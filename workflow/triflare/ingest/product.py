@@ -22,6 +22,7 @@ from triflare.core.products import create_product, open_product, read_record, wr
 from triflare.core.visibilities import Setup
 from triflare.ingest.batches import read_batches
 from triflare.ingest.coverage import Coverage, join_coverage, measure_coverage, require_searchable
+from triflare.ingest.description import describe_coverage
 from triflare.ingest.layout import Layout
 from triflare.ingest.observation import open_observation
 from triflare.ingest.settings import IngestSettings
@@ -98,6 +99,7 @@ class StoredVisibilities:
             raise InputError(f"{part_paths[0]}: these are not all the parts of one observation")
         coverage = join_coverage([own for _, own in parts])
         require_searchable(name, self.setup, coverage, n_averaged_rows)
+        self.description = f"{self.description}\n{describe_coverage(self.setup, coverage)}".strip()
 
     def read(
         self, channel: int, polarisation: int, start: int, stop: int

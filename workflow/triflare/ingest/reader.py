@@ -5,15 +5,12 @@ V = exp(+2 pi i (u l + v m + w (n - 1))); they differ in which way the UVW point
 """
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from triflare.core.errors import InputError
 from triflare.ingest.frames import Field
 
 AIPS_HANDS = {1: "I", -1: "RR", -2: "LL", -5: "XX", -6: "YY"}  # the codes of all but the MS
@@ -111,19 +108,3 @@ def number_antennas(numbers: Iterable[int], antennas: list[Antenna]) -> dict[int
         )
         for number, name, antenna in zip(numbers, names, antennas, strict=True)
     }
-
-
-@contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """Report whatever a file makes its library raise as one line that names the file."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
-    except PermissionError as error:
-        raise InputError(f"{path}: no permission to read {error.filename}") from error
-    except MemoryError:
-        raise
-    except Exception as error:
-        cause = " ".join(str(error).split())[:200]
-        raise InputError(f"{path}: truncated or damaged ({cause})") from error

@@ -8,7 +8,8 @@ from functools import cache, partial
 
 from triflare.core.errors import InputError
 from triflare.ingest import files
-from triflare.ingest.reader import Header, Reader, reading
+from triflare.ingest.reader import Header, Reader
+from triflare.ingest.refusals import damaged, reading
 from triflare.ingest.settings import IngestSettings
 from triflare.ingest.survey import Survey, survey_rows
 
@@ -31,7 +32,7 @@ def survey_dataset(dataset: files.Dataset, settings: IngestSettings) -> Source:
         if not len(survey.stamps):
             raise InputError(f"no cross-correlations with a valid time in its {header.n_rows} rows")
         if not set(survey.stamps["window"]) <= set(header.windows):
-            raise ValueError("its rows name a spectral window that it does not describe")
+            raise damaged("its rows name a spectral window that it does not describe")
     return Source(dataset, header, survey, open_reader)
 
 

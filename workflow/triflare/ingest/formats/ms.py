@@ -18,6 +18,7 @@ from triflare.ingest.formats.ms_columns import open_tiles
 from triflare.ingest.formats.tiles import PIECE_SAMPLES, TiledArray, read_together
 from triflare.ingest.frames import Field, tai_minus_utc_s
 from triflare.ingest.reader import Antenna, Header, Rows, Samples, Window, number_antennas
+from triflare.ingest.refusals import damaged
 
 _HANDS = {1: "I", 5: "RR", 8: "LL", 9: "XX", 12: "YY"}
 _FRAMES = {
@@ -65,7 +66,7 @@ class MeasurementSetReader:
             pieces = self._read_through_casacore(start, stop, self.header.windows[window])
         for data, flags, *spectrum in pieces:
             if data.shape[1:] != self.header.windows[window].shape:
-                raise ValueError("its rows and its SPECTRAL_WINDOW table differ in shape")
+                raise damaged("its rows and its SPECTRAL_WINDOW table differ in shape")
             if spectrum:
                 yield Samples(data, flags, spectrum[0])
             else:
@@ -143,7 +144,7 @@ class MeasurementSetReader:
     def _subtable(self, name: str) -> Any:
         path = Path(self._table.getkeyword(name).removeprefix("Table: "))
         if not (path / "table.dat").exists():
-            raise FileNotFoundError(f"no {name} table")
+            raise damaged(f"no {name} table")
         return self._open(path)
 
     def _read_antennas(self) -> dict[int, Antenna]:

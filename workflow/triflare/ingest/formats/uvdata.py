@@ -21,6 +21,11 @@ from triflare.ingest.reader import Rows, Samples
 
 # pyuvdata asks astropy's list of observatories, a download, for the MWA's place.
 _MWA_SITE = {"lon": 116.67081524, "lat": -26.70331940, "height": 377.8269}
+_MIRIAD_NEEDS = {
+    "inttime": "its integration time",
+    "latitud": "the telescope's latitude",
+    "longitu": "the telescope's longitude",
+}
 
 
 class UvdataReader:
@@ -97,6 +102,11 @@ def _require_whole_miriad(path: Path) -> None:
     variables = set((path / "vartable").read_bytes().split())
     if "vislen" not in counts or not {b"coord", b"time", b"baseline"} <= variables:
         raise InputError("truncated or damaged: its header or its vartable is incomplete")
+    for variable, meaning in _MIRIAD_NEEDS.items():
+        if variable.encode() not in variables:
+            raise InputError(
+                f"it does not state {meaning}; add the variable {variable} with MIRIAD's uvputhd"
+            )
     require_size(path / "visdata", counts["vislen"] - 8)  # the last record is not padded
     if (path / "flags").exists():
         require_size(path / "flags", counts.get("ncorr", 0) // 31 * 4)

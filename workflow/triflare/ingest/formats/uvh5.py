@@ -26,11 +26,16 @@ from triflare.ingest.reader import (
     clean_name,
     number_antennas,
 )
+from triflare.ingest.refusals import damaged
 
 _BULK = ("Data/visdata", "Data/flags", "Data/nsamples")
 _AXIS_ITEMS = (
     *("antenna_numbers", "antenna_positions", "antenna_diameters"),
     *("freq_array", "channel_width", "polarization_array"),
+)
+_NEEDED = (
+    *("antenna_names", "antenna_numbers", "antenna_positions", "ant_1_array", "ant_2_array"),
+    *("freq_array", "channel_width", "polarization_array", "latitude", "longitude", "uvw_array"),
 )
 _ROW_ARRAYS = (
     *("time_array", "ant_1_array", "ant_2_array"),
@@ -64,17 +69,19 @@ class Uvh5Reader:
 
 def make_header(items: Mapping[str, Any], catalogue: Mapping[Any, Any], n_rows: int) -> Header:
     """From the items of a UVH5 header, which are also those of pyuvdata's objects."""
-    site = geodetic_to_itrf(items["longitude"], items["latitude"], items["altitude"])
+    # The altitude moves all the antennas alike, so a search can do without it.
+    site = geodetic_to_itrf(items["longitude"], items["latitude"], items.get("altitude", 0.0))
     if items.get("telescope_frame", "itrs") != "itrs":
         site = np.full(3, np.nan)
-    names, positions = items["antenna_names"], site + items["antenna_positions"]
+    names, offsets_m = items["antenna_names"], items["antenna_positions"]
+    positions = np.full((len(names), 3), np.nan) if offsets_m is None else site + offsets_m
     diameters = np.broadcast_to(items.get("antenna_diameters", np.nan), len(names))
     antennas = [Antenna(*antenna) for antenna in zip(names, positions, diameters, strict=True)]
     freq_hz = np.ravel(items["freq_array"]).astype(np.float64)
     width_hz = np.broadcast_to(np.ravel(items["channel_width"]), freq_hz.shape)
     hands = tuple(AIPS_HANDS.get(code) for code in items["polarization_array"])
     return Header(
-        clean_name(items["telescope_name"]),
+        clean_name(items.get("telescope_name", "")),
         number_antennas(items["antenna_numbers"], antennas),
         {0: Window(freq_hz, width_hz, hands)},
         {int(number): _field(entry) for number, entry in catalogue.items()},
@@ -113,12 +120,18 @@ def _read_header(file: h5py.File) -> Header:
         raise InputError("not visibilities: an HDF5 file, but not UVH5 with data")
     if "Header/flex_spw_polarization_array" in file:
         raise InputError("its windows differ in polarisation; apply pyuvdata's remove_flex_pol")
+    if absent := [name for name in _NEEDED if name not in file["Header"]]:
+        raise InputError(f"its header lacks {', '.join(absent)}")
     items = _read_items(file["Header"])
+    per_antenna = ("antenna_names", "antenna_numbers", "antenna_positions")
+    for names in (per_antenna, _ROW_ARRAYS):
+        if len({file["Header"][name].shape[:1] for name in names if name in file["Header"]}) > 1:
+            raise damaged(f"{', '.join(names)} differ in length")
     header = make_header(items, _catalogue(items), len(file["Header/time_array"]))
     cell = header.windows[0].shape
     for dataset in map(file.get, _BULK):
         if dataset.shape not in ((header.n_rows, *cell), (header.n_rows, 1, *cell)):
-            raise ValueError(f"{dataset.name} and the header differ in shape")
+            raise damaged(f"{dataset.name} and the header differ in shape")
         if not all(map(h5py.h5z.filter_avail, dataset.filter_ids)):
             raise InputError(
                 f"compressed with an HDF5 filter that is not installed {dataset.filter_ids}; "
