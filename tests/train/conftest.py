@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from triflare.train.samples import Samples
+from triflare.train.samples import LabelledFeatures
 
 
 @pytest.fixture(scope="session")
@@ -14,6 +14,6 @@ def blobs():
         labels = rng.integers(3, size=n)
         features = 1e4 * (centres[labels] + rng.normal(size=(n, 13))) + 5e4
         features[:, 0] = 7
-        return Samples(features.astype(np.float32), labels)
+        return LabelledFeatures(features.astype(np.float32), labels)
 
     return draw(650), draw(300)

@@ -10,7 +10,7 @@ from triflare.train.trainer import train_models
 
 @pytest.fixture(scope="module")
 def model(blobs):
-    return train_models(*blobs, TrainSettings(epochs=3), rates=[0.2], seeds=[0], features="x")[0]
+    return train_models(*blobs, TrainSettings(epochs=3), rates=[0.2], seed=0, features="x")[0]
 
 
 def test_a_sample_is_not_swayed_by_its_batch(model, blobs):

@@ -16,7 +16,6 @@ BACKGROUNDS = {  # by the suffix of their outputs
 }
 TRAINING_GPUS = int(CONFIG.paper.train.device != "cpu")
 TRAINING_MINUTES = 10 + CONFIG.paper.train.epochs * CONFIG.paper.events.samples_per_class / 1e6
-SEARCH_THREADS = min(CONFIG.paper.dropout.n_rates, 5)
 SEARCH_PARAMS = tracked(
     "paper_dropout_search.py",
     train=CONFIG.paper.train,
@@ -34,7 +33,7 @@ def search_stages(snr):
     """Both stages' models. The second's file is known only once the first has found its best."""
     first = checkpoints.paper_random_rates.get(snr=snr).output
     best_rate = Path(first.best_rate).read_text().strip()
-    return [first.trials, str(PAPER / f"models/snr{snr}/rates_around_{best_rate}.h5")]
+    return [first.models, str(PAPER / f"models/snr{snr}/rates_around_{best_rate}.h5")]
 
 
 def all_search_stages(wildcards):

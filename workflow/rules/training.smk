@@ -43,13 +43,12 @@ checkpoint paper_random_rates:
     input:
         **DATASET,
     output:
-        trials=PAPER / "models/snr{snr}/random_rates.h5",
+        models=PAPER / "models/snr{snr}/random_rates.h5",
         best_rate=PAPER / "models/snr{snr}/random_rates.best.txt",
     log:
         PAPER_LOGS / "random_rates.snr{snr}.log",
     conda:
         ENVIRONMENT
-    threads: SEARCH_THREADS
     resources:
         mem_mb=growing(4000),
         runtime=growing(TRAINING_MINUTES * CONFIG.paper.dropout.n_rates),
@@ -63,14 +62,13 @@ checkpoint paper_random_rates:
 rule paper_narrowed_rates:
     input:
         **DATASET,
-        first_stage=rules.paper_random_rates.output.trials,
+        first_stage=rules.paper_random_rates.output.models,
     output:
-        trials=PAPER / "models/snr{snr}/rates_around_{rate}.h5",
+        models=PAPER / "models/snr{snr}/rates_around_{rate}.h5",
     log:
         PAPER_LOGS / "rates_around_{rate}.snr{snr}.log",
     conda:
         ENVIRONMENT
-    threads: SEARCH_THREADS
     resources:
         mem_mb=growing(4000),
         runtime=growing(TRAINING_MINUTES * CONFIG.paper.dropout.n_rates),

@@ -8,7 +8,7 @@ from triflare.evaluate.outputs import write_figure, write_table
 from triflare.paper import figures, tables
 from triflare.paper.dataset import load_dataset
 from triflare.paper.settings import TRANSIENT_FLUX
-from triflare.train.dropout_search import Trials
+from triflare.train.dropout_search import ScoredModels
 
 with logged():
     given, out = snakemake.input, snakemake.output
@@ -16,7 +16,9 @@ with logged():
     datasets, stages, compared = {}, {}, {}
     for index, snr in enumerate(TRANSIENT_FLUX):
         datasets[snr] = load_dataset(given.closure[index], given.truth[index])
-        stages[snr] = first, second = [load(given.stages[2 * index + n], Trials) for n in (0, 1)]
+        stages[snr] = first, second = [
+            load(given.stages[2 * index + n], ScoredModels) for n in (0, 1)
+        ]
         compared[snr] = (first + second).best, load(given.half[index], Model)
         save(out.best_models[index], compared[snr][0])
         posteriors = figures.posteriors_figure(datasets[snr], compared[snr], *scoring)

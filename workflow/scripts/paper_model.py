@@ -16,7 +16,7 @@ with logged():
         draw_paper_samples(rng, 3000),
         TrainSettings(epochs=40, device=snakemake.params.device),
         rates=[0.03],  # the paper's choice
-        seeds=[snakemake.params.seed],
+        seed=snakemake.params.seed,
         features=FEATURES,
         progress=show_progress(),
     )

@@ -15,7 +15,7 @@ with logged():
         dataset.samples("validation"),
         params.settings,
         rates=[params.rate],
-        seeds=[params.seed],
+        seed=params.seed,
         features=FEATURES,
         soft_label_std=params.soft_label_std,
         checkpoint=f"{snakemake.output[0]}.checkpoint",

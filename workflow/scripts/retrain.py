@@ -11,12 +11,12 @@ from triflare.train.retraining import search_models, split_examples
 with logged():
     params = snakemake.params
     split = split_examples(join_examples([load(path, Examples) for path in snakemake.input]))
-    trials = search_models(
+    scored = search_models(
         split,
         params.settings,
         seed=params.seed,
         threads=snakemake.threads,
         progress=show_progress(),
     )
-    save(snakemake.output.model, trials.best)
-    write_figure(snakemake.output.figure, reliability_figure(trials, split.test, params.seed))
+    save(snakemake.output.model, scored.best)
+    write_figure(snakemake.output.figure, reliability_figure(scored, split.test, params.seed))

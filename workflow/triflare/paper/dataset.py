@@ -10,7 +10,7 @@ from triflare.closure.paper_features import ClosureProducts, feature_vector
 from triflare.core.products import load
 from triflare.core.visibilities import Visibilities
 from triflare.simulate.schedule import select_steps
-from triflare.train.samples import Samples
+from triflare.train.samples import LabelledFeatures
 
 PARTS = ("training", "validation", "test")
 
@@ -34,9 +34,9 @@ class Dataset:
     def rows(self, part: str) -> NDArray[np.intp]:
         return np.flatnonzero(self.truth.part == PARTS.index(part))
 
-    def samples(self, part: str) -> Samples:
+    def samples(self, part: str) -> LabelledFeatures:
         rows = self.rows(part)
-        return Samples(feature_vector(self.products[rows]), self.truth.label[rows])
+        return LabelledFeatures(feature_vector(self.products[rows]), self.truth.label[rows])
 
 
 def labelled_steps(vis: Visibilities, truth: Truth) -> Visibilities:

@@ -21,7 +21,7 @@ from triflare.inject.transients import Transient
 from triflare.simulate.arrays import random_array
 from triflare.simulate.geometry import draw_offset
 from triflare.simulate.schedule import blank_visibilities, plan_observation
-from triflare.train.samples import Samples
+from triflare.train.samples import LabelledFeatures
 
 _MARGINAL_SIGMAS = 5  # of the sum over all triangles
 _MAX_FLUX = 1e5  # in units of one difference's noise
@@ -29,10 +29,12 @@ _MAX_PRODUCTS = 2e6  # a sample; larger observations look the same in noise unit
 _EXTENT_M = 1000.0
 
 
-def draw_paper_samples(rng: np.random.Generator, n_observations: int) -> Samples:
+def draw_paper_samples(rng: np.random.Generator, n_observations: int) -> LabelledFeatures:
     """One sample of each class from each of so many random observations."""
     products = np.concatenate([_draw_classes(rng) for _ in range(n_observations)])
-    return Samples(feature_vector(products), np.tile(np.arange(len(CLASSES)), n_observations))
+    return LabelledFeatures(
+        feature_vector(products), np.tile(np.arange(len(CLASSES)), n_observations)
+    )
 
 
 def _draw_classes(rng: np.random.Generator) -> NDArray[np.complex64]:

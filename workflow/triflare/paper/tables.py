@@ -16,8 +16,8 @@ from triflare.paper import classical
 from triflare.paper.dataset import Dataset
 from triflare.paper.flare import CHANGES_SIGMA, Flares
 from triflare.train import metrics
-from triflare.train.dropout_search import Trials
-from triflare.train.samples import Samples
+from triflare.train.dropout_search import ScoredModels
+from triflare.train.samples import LabelledFeatures
 from triflare.train.settings import DropoutSettings
 
 CONFUSION_COLUMNS = [f"{true}_as_{predicted}" for true, predicted in product(CLASSES, CLASSES)]
@@ -66,7 +66,7 @@ def baseline_table(
 
 
 def dropout_table(
-    stages: Mapping[int, Sequence[Trials]],
+    stages: Mapping[int, Sequence[ScoredModels]],
     datasets: Mapping[int, Dataset],
     settings: DropoutSettings,
     seed: int,
@@ -74,8 +74,8 @@ def dropout_table(
     """Every rate tried: its scores on validation data, which choose, and on test data."""
     rows = []
     for snr, dataset in datasets.items():
-        for stage, trials in enumerate(stages[snr], start=1):
-            for model in trials.models:
+        for stage, scored in enumerate(stages[snr], start=1):
+            for model in scored.models:
                 row = {"snr": snr, "stage": stage, "dropout": model.dropout}
                 row |= _soft_scores(model, dataset.samples("validation"), settings, seed)
                 on_test = _soft_scores(model, dataset.samples("test"), settings, seed)
@@ -117,7 +117,7 @@ def shark_fin_table(
     return pd.concat(tables, ignore_index=True)
 
 
-def _classify(model: Model, samples: Samples) -> NDArray[np.int64]:
+def _classify(model: Model, samples: LabelledFeatures) -> NDArray[np.int64]:
     return predict(model, samples.features, passes=1, seed=0)[:, 0].argmax(1)
 
 
@@ -137,7 +137,7 @@ def _scores(labels: NDArray, predicted: NDArray, seed: int) -> dict[str, Any]:
 
 
 def _soft_scores(
-    model: Model, samples: Samples, settings: DropoutSettings, seed: int
+    model: Model, samples: LabelledFeatures, settings: DropoutSettings, seed: int
 ) -> dict[str, float]:
     posteriors = predict(model, samples.features, passes=settings.passes, seed=seed)
     kl, dice = metrics.soft_label_distances(posteriors, samples.labels, settings.soft_label_std)

@@ -6,26 +6,25 @@ from matplotlib.figure import Figure
 from triflare.classify.network import predict
 from triflare.core.candidates import CLASSES
 from triflare.report.picture import CLASS_COLOURS
-from triflare.train.dropout_search import Trials
-from triflare.train.samples import Samples
+from triflare.train.dropout_search import ScoredModels
+from triflare.train.samples import LabelledFeatures
 from triflare.train.settings import DropoutSettings
 
 _EDGES = np.linspace(0, 1, 11)
 _FEWEST_IN_BIN = 10
 
 
-def reliability_figure(trials: Trials, test: Samples, seed: int) -> Figure:
+def reliability_figure(scored: ScoredModels, test: LabelledFeatures, seed: int) -> Figure:
     """The dropout search on validation data, and the best model's reliability on test data."""
     figure = Figure(figsize=(9, 4), layout="constrained")
     search, reliability = figure.subplots(1, 2)
-    search.semilogx([model.dropout for model in trials.models], trials.scores, "o", color="0.3")
-    search.axvline(trials.best.dropout, color="0.6", ls="--")
+    search.semilogx([model.dropout for model in scored.models], scored.losses, "o", color="0.3")
+    search.axvline(scored.best.dropout, color="0.6", ls="--")
     search.set(xlabel="dropout rate", ylabel="validation log loss")
-    search.set_title(f"Best rate {trials.best.dropout:.3f}")
+    search.set_title(f"Best rate {scored.best.dropout:.3f}")
 
-    stated = predict(trials.best, test.features, passes=DropoutSettings().passes, seed=seed).mean(
-        axis=1
-    )
+    posteriors = predict(scored.best, test.features, passes=DropoutSettings().passes, seed=seed)
+    stated = posteriors.mean(axis=1)
     for label, name in enumerate(CLASSES):
         bins = np.digitize(stated[:, label], _EDGES[1:-1])
         counts = np.bincount(bins)

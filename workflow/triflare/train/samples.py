@@ -7,6 +7,9 @@ from numpy.typing import NDArray
 
 
 @dataclass(frozen=True)
-class Samples:
+class LabelledFeatures:
     features: NDArray[np.float32]  # (sample, input)
     labels: NDArray[np.int64]  # (sample,) indices into core.candidates.CLASSES
+
+
+Samples = LabelledFeatures
