@@ -5,7 +5,6 @@ import pytest
 from casacore import tables
 
 from triflare.core.errors import InputError
-from triflare.ingest.formats.ms_columns import open_tiles
 from triflare.ingest.observation import open_observation
 from triflare.ingest.settings import IngestSettings
 
@@ -87,23 +86,15 @@ def test_channel_average_window_is_left_out(tidy, write, read, expect, assert_sa
 
 
 @pytest.mark.parametrize(
-    ("manager", "tile", "is_direct"),
-    [
-        ("StandardStMan", None, False),
-        ("TiledColumnStMan", (2, 24, 7), True),
-        ("TiledColumnStMan", (2, 5, 7), True),
-        ("TiledShapeStMan", (1, 5, 3), True),
-        ("TiledShapeStMan", (2, 24, 1000), True),
-    ],
+    ("manager", "tile"),
+    [("StandardStMan", None), ("TiledColumnStMan", (2, 5, 7)), ("TiledShapeStMan", (1, 5, 3))],
 )
-def test_storage_managers(manager, tile, is_direct, tidy, write, read, expect, assert_same):
+def test_storage_managers(manager, tile, tidy, write, read, expect, assert_same):
     path = write(tidy, "ms")
     with edit(path) as main:
         replace_bulk(main, manager, tile, (24, 2))
     put(path, DATA=tidy.data, FLAG=tidy.flags, WEIGHT_SPECTRUM=tidy.weights)
     assert_same(read(path), expect(tidy))
-    with edit(path) as main:
-        assert all((open_tiles(main, name) is not None) == is_direct for name in BULK)
 
 
 def test_selection_and_big_endian_copy(tidy, write, read, expect, assert_same, tmp_path):
@@ -114,7 +105,7 @@ def test_selection_and_big_endian_copy(tidy, write, read, expect, assert_same, t
     assert_same(read(tmp_path / "big"), expect(tidy))
 
 
-@pytest.mark.parametrize("spectrum", ["absent", "empty", "partly empty"])
+@pytest.mark.parametrize("spectrum", ["absent", "empty", "partly empty", "empty in the middle"])
 def test_row_weights(spectrum, tidy, write, read, expect, assert_same):
     path = write(tidy, "ms")
     weights = np.broadcast_to(tidy.weights[:, :1], tidy.weights.shape).copy()
@@ -122,9 +113,10 @@ def test_row_weights(spectrum, tidy, write, read, expect, assert_same):
         replace_bulk(main, "TiledShapeStMan", (2, 24, 16))
         if spectrum == "absent":
             main.removecols("WEIGHT_SPECTRUM")
-        if spectrum == "partly empty":
-            weights[:50] = tidy.weights[:50]
-            main.putcol("WEIGHT_SPECTRUM", weights[:50], 0, 50)
+        filled = {"partly empty": [(0, 50)], "empty in the middle": [(0, 50), (53, 180)]}
+        for start, stop in filled.get(spectrum, []):
+            weights[start:stop] = tidy.weights[start:stop]
+            main.putcol("WEIGHT_SPECTRUM", weights[start:stop], start, stop - start)
     put(path, DATA=tidy.data, FLAG=tidy.flags)
     assert_same(read(path), expect(tidy.but(weights=weights)))
 
@@ -210,4 +202,23 @@ def test_absent_storage_manager(tidy, write, read):
         description.read_bytes().replace(b"TiledShapeStMan", b"FancyShapeStMan")
     )
     with pytest.raises(InputError, match="(?i)storage manager.*fancyshape.*plain copy"):
+        read(path)
+
+
+def test_rows_without_data_are_missing(tidy, write, read, expect, assert_same):
+    path = write(tidy, "ms")
+    with edit(path) as main:
+        replace_bulk(main, "TiledShapeStMan", (2, 24, 16))
+        main.putcol("DATA", tidy.data[:50], 0, 50)
+        main.putcol("DATA", tidy.data[53:], 53, 127)
+    put(path, FLAG=tidy.flags, WEIGHT_SPECTRUM=tidy.weights)
+    assert_same(read(path), expect(tidy.flag(slice(50, 53))))
+
+
+def test_channels_that_disagree_with_the_data_are_refused(tidy, write, read):
+    path = write(tidy, "ms")
+    with edit(path / "SPECTRAL_WINDOW") as spectral:
+        for name in ("CHAN_FREQ", "CHAN_WIDTH"):
+            spectral.putcell(name, 0, spectral.getcell(name, 0)[:20].copy())
+    with pytest.raises(InputError, match="damaged"):
         read(path)

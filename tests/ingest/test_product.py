@@ -76,15 +76,15 @@ def test_memory_does_not_grow_with_length(suffix, make_table, write, tmp_path, m
 
 
 class TestLargeRegularFiles:
-    """They are surveyed from a few rows of each step."""
+    """They are indexed from a few rows of each step."""
 
     @pytest.fixture
     def table(self, make_table, monkeypatch):
-        monkeypatch.setattr("triflare.ingest.survey._FEWEST_ROWS_TO_PROBE", 0)
+        monkeypatch.setattr("triflare.ingest.row_index._FEWEST_ROWS_TO_PROBE", 0)
         return make_table(load_array("vla"), n_steps=8, n_scans=2, n_channels=4)
 
     def test_regular(self, suffix, table, write, read, expect, assert_same, monkeypatch):
-        monkeypatch.delattr("triflare.ingest.survey._scan")
+        monkeypatch.delattr("triflare.ingest.row_index._scan")
         assert_same(read(write(table, suffix)), expect(table))
 
     def test_one_antenna_replaces_another(self, table, write, read, expect, assert_same):

@@ -172,7 +172,7 @@ def test_miriad_without_an_altitude(absent, miriad_without, tidy, read):
         RuntimeError("a bug"),
     ],
 )
-@pytest.mark.parametrize("where", ["survey._merge", "sums.Sums.add"])
+@pytest.mark.parametrize("where", ["row_index._merge", "sums.Sums.add"])
 def test_other_faults_are_no_refusals(fault, where, tidy, write, read, monkeypatch):
     def fail(*_):
         raise fault

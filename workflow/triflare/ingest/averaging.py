@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from triflare.core.visibilities import Visibilities
-from triflare.ingest.reader import Samples
+from triflare.ingest.reader import RawSamples
 from triflare.ingest.settings import IngestSettings
 from triflare.ingest.subbands import plan_subbands
 from triflare.ingest.sums import Placement, Sums, route_channels
@@ -26,5 +26,5 @@ def average_visibilities(vis: Visibilities, settings: IngestSettings) -> Visibil
         data = np.ascontiguousarray(vis.data[:, :, step].transpose(2, 0, 1), np.complex64)
         weights = np.ascontiguousarray(vis.weight[:, :, step].transpose(2, 0, 1), np.float32)
         cell = step * n_baselines + np.arange(n_baselines)
-        sums.add(Samples(data, flags, weights), Placement(cell, window, sign), routes)
+        sums.add(RawSamples(data, flags, weights), Placement(cell, window, sign), routes)
     return Visibilities(averaged, *sums.finish(), vis.uvw_m)

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triflare.core.visibilities import SPEED_OF_LIGHT_M_S
-from triflare.ingest.layout import FileLayout, Layout
+from triflare.ingest.arrangement import Arrangement, FileArrangement
 from triflare.ingest.placement import RowFinder
 from triflare.ingest.reader import Reader
 from triflare.ingest.refusals import reading
+from triflare.ingest.row_index import has_uvw, row_ranges
 from triflare.ingest.sums import Placement, Sums
-from triflare.ingest.survey import has_uvw, row_ranges
 
 _BATCH_BYTES = 16 << 20  # stays in the last-level cache
 _LARGE_BATCH_BYTES = 128 << 20  # where each batch means seeking through files or opening them
@@ -27,11 +27,11 @@ class Batch(NamedTuple):
     uvw_m: NDArray[np.float64]  # (step, baseline, 3)
 
 
-def read_batches(layout: Layout, steps: range) -> Iterator[Batch]:
-    n_bands, n_hands, _, n_baselines = layout.setup.shape
-    finders = [RowFinder(file, layout.setup.n_antennas) for file in layout.files]
+def read_batches(arrangement: Arrangement, steps: range) -> Iterator[Batch]:
+    n_bands, n_hands, _, n_baselines = arrangement.setup.shape
+    finders = [RowFinder(file, arrangement.setup.n_antennas) for file in arrangement.files]
     is_orderly = all(finder.is_compact for finder in finders) and (
-        sum(len(finder.steps) for finder in finders) <= len(layout.setup.mjd)
+        sum(len(finder.steps) for finder in finders) <= len(arrangement.setup.mjd)
     )
     step_bytes = (12 * n_bands * n_hands + 24) * n_baselines
     size = max(1, (_BATCH_BYTES if is_orderly else _LARGE_BATCH_BYTES) // step_bytes)
@@ -45,15 +45,15 @@ def read_batches(layout: Layout, steps: range) -> Iterator[Batch]:
             for finder in finders:
                 if finder.steps.start >= own.stop or finder.steps.stop <= own.start:
                     continue
-                with reading(finder.file.source.dataset.path):
+                with reading(finder.file.indexed.dataset.path):
                     if not opened or opened[0] is not finder:
                         if opened:
                             opened[1].close()
-                        opened = finder, finder.file.source.open()
+                        opened = finder, finder.file.indexed.open()
                     _add_file(*opened, own, sums, uvw_m.reshape(-1, 3))
             data, weight = sums.finish()
             data, weight = data[:, :, : len(own)], weight[:, :, : len(own)]
-            _turn_to_icrs(layout, own, data, uvw_m)
+            _turn_to_icrs(arrangement, own, data, uvw_m)
             yield Batch(start, data, weight, uvw_m)
             sums.clear()
     finally:
@@ -81,7 +81,9 @@ def _add_file(finder: RowFinder, reader: Reader, steps: range, sums: Sums, uvw_m
             add((row, row + 1))
 
 
-def _add_rows(file: FileLayout, reader: Reader, start: int, rows: Placement, sums: Sums) -> None:
+def _add_rows(
+    file: FileArrangement, reader: Reader, start: int, rows: Placement, sums: Sums
+) -> None:
     """Add rows from `start` on, in runs of one shape."""
     shapes = [reader.header.windows[number].shape for number in file.windows]
     kind = np.array([*map(shapes.index, shapes), -1])[rows.window]
@@ -95,14 +97,14 @@ def _add_rows(file: FileLayout, reader: Reader, start: int, rows: Placement, sum
                 done += sums.add(samples, rows.between(done, last), file.routes)
 
 
-def _turn_to_icrs(layout: Layout, steps: range, data: NDArray, uvw_m: NDArray) -> None:
+def _turn_to_icrs(arrangement: Arrangement, steps: range, data: NDArray, uvw_m: NDArray) -> None:
     """Point v to ICRS north, and phase drift scans to their zenith."""
-    schedule = layout.schedule
+    schedule = arrangement.schedule
     for index, step in enumerate(steps):
         if angle := schedule.v_angle_rad[step]:
             uv = uvw_m[index, :, :2].view(np.complex128)
             uv *= np.exp(-1j * angle)
         if not schedule.projected[step]:
             delay_s = np.nan_to_num(uvw_m[index, :, 2]) / SPEED_OF_LIGHT_M_S
-            phase = np.float32(-2 * np.pi * layout.setup.freq_hz[:, None, None] * delay_s)
+            phase = np.float32(-2 * np.pi * arrangement.setup.freq_hz[:, None, None] * delay_s)
             data[:, :, index] *= np.cos(phase) + 1j * np.sin(phase)

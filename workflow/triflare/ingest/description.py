@@ -7,16 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triflare.core.visibilities import Setup
+from triflare.ingest.arrangement import Arrangement
 from triflare.ingest.coverage import Coverage
-from triflare.ingest.layout import Layout
 from triflare.ingest.unsearched import LABEL, say_unsearched
 
 _MJD_ZERO = datetime(1858, 11, 17)
 
 
-def describe(layout: Layout) -> str:
-    setup = layout.setup
-    formats = Counter(file.source.dataset.format for file in layout.files)
+def describe(arrangement: Arrangement) -> str:
+    setup = arrangement.setup
+    formats = Counter(file.indexed.dataset.format for file in arrangement.files)
     n_bands, _, n_steps, n_baselines = setup.shape
     dish = f", {setup.dish_diameter_m:.3g} m across" if setup.dish_diameter_m > 0 else ""
     edges_mhz = setup.edges_hz / 1e6
@@ -27,12 +27,12 @@ def describe(layout: Layout) -> str:
         "Start": f"{_MJD_ZERO + timedelta(days=setup.mjd[0]):%Y-%m-%d %H:%M:%S} UTC",
         "Time": f"{_count(n_steps, 'step')} of {_span(setup.step_s, 4)} s "
         f"in {_count(len(setup.scans), 'scan')}",
-        "Phase centre": _describe_pointing(setup, bool(layout.schedule.projected.all())),
-        "Frequency": f"{_count(layout.n_channels, 'channel')}, {_span(edges_mhz, 7)} MHz",
+        "Phase centre": _describe_pointing(setup, bool(arrangement.schedule.projected.all())),
+        "Frequency": f"{_count(arrangement.n_channels, 'channel')}, {_span(edges_mhz, 7)} MHz",
         "Sub-bands": f"{n_bands} of {_span(setup.bandwidth_hz / 1e6, 4)} MHz",
         "Polarisations": ", ".join(setup.polarisations),
-        "Left out": "; ".join(_list_omissions(layout)),
-        LABEL: say_unsearched(_unsearched_shares(layout)),
+        "Left out": "; ".join(_list_omissions(arrangement)),
+        LABEL: say_unsearched(_unsearched_shares(arrangement)),
     }
     return _tabulate(lines)
 
@@ -47,14 +47,14 @@ def describe_coverage(setup: Setup, coverage: Coverage) -> str:
     return _tabulate({LABEL: say_unsearched(shares)})
 
 
-def _unsearched_shares(layout: Layout) -> dict[str, float]:
+def _unsearched_shares(arrangement: Arrangement) -> dict[str, float]:
     """What the headers and the rows' metadata already show."""
-    setup = layout.setup
-    n_rows = sum(int(file.stamps["count"].sum()) for file in layout.files)
+    setup = arrangement.setup
+    n_rows = sum(int(file.stamps["count"].sum()) for file in arrangement.files)
     n_lone_steps = sum(len(scan) == 1 for scan in setup.scans)
     return {
         "the steps are scans of one step, in which no change shows": n_lone_steps / len(setup.mjd),
-        "the rows are averaged over several steps": layout.n_averaged_rows / n_rows,
+        "the rows are averaged over several steps": arrangement.n_averaged_rows / n_rows,
     }
 
 
@@ -62,11 +62,11 @@ def _tabulate(lines: dict[str, str]) -> str:
     return "\n".join(f"{label:<15}{text}" for label, text in lines.items() if text)
 
 
-def _list_omissions(layout: Layout) -> list[str]:
+def _list_omissions(arrangement: Arrangement) -> list[str]:
     """Parallel-hand cross-correlations that are not searched although they may be valid."""
     omissions = {
-        "that other windows also cover": (layout.n_repeated_channels, "channel"),
-        "averaged over several steps": (layout.n_averaged_rows, "row"),
+        "that other windows also cover": (arrangement.n_repeated_channels, "channel"),
+        "averaged over several steps": (arrangement.n_averaged_rows, "row"),
     }
     return [f"{_count(n, noun)} {why}" for why, (n, noun) in omissions.items() if n]
 

@@ -8,38 +8,38 @@ import numpy as np
 
 from triflare.core.errors import InputError
 from triflare.core.visibilities import Setup, Visibilities
+from triflare.ingest.arrangement import Arrangement, arrange
 from triflare.ingest.batches import read_batches
 from triflare.ingest.coverage import measure_coverage, require_searchable
 from triflare.ingest.description import describe
 from triflare.ingest.files import find_datasets
-from triflare.ingest.layout import Layout, lay_out
+from triflare.ingest.indexed_files import index_dataset
 from triflare.ingest.settings import IngestSettings
-from triflare.ingest.sources import survey_dataset
 
 
 @dataclass(frozen=True)
-class Observation:
+class OpenedObservation:
     name: str  # its first path, as given, to start a message with
-    layout: Layout
+    arrangement: Arrangement
 
     @property
     def setup(self) -> Setup:
         """The steps and sub-bands that a search would use."""
-        return self.layout.setup
+        return self.arrangement.setup
 
     @property
     def description(self) -> str:
-        return describe(self.layout)
+        return describe(self.arrangement)
 
 
-def open_observation(paths: Sequence[Path], settings: IngestSettings) -> Observation:
+def open_observation(paths: Sequence[Path], settings: IngestSettings) -> OpenedObservation:
     """Read headers and row metadata, and refuse what they already show cannot be searched."""
     datasets = find_datasets(paths)
     name = str(paths[0]) + (f" (and {len(datasets) - 1} more)" if len(datasets) > 1 else "")
-    sources = [survey_dataset(dataset, settings) for dataset in datasets]
-    sources.sort(key=lambda source: (source.survey.stamps["time_s"][0], source.dataset.path))
+    inputs = [index_dataset(dataset, settings) for dataset in datasets]
+    inputs.sort(key=lambda indexed: (indexed.row_index.stamps["time_s"][0], indexed.dataset.path))
     try:
-        return Observation(name, lay_out(sources, settings))
+        return OpenedObservation(name, arrange(inputs, settings))
     except InputError as error:
         raise InputError(f"{name}: {error}") from error
 
@@ -50,9 +50,9 @@ def read_observation(paths: Sequence[Path], settings: IngestSettings) -> Visibil
     setup = observation.setup
     data, weight = np.empty(setup.shape, np.complex64), np.empty(setup.shape, np.float32)
     uvw_m = np.empty((*setup.shape[2:], 3))
-    for batch in read_batches(observation.layout, range(len(setup.mjd))):
+    for batch in read_batches(observation.arrangement, range(len(setup.mjd))):
         own = slice(batch.start, batch.start + len(batch.uvw_m))
         data[:, :, own], weight[:, :, own], uvw_m[own] = batch.data, batch.weight, batch.uvw_m
     coverage = measure_coverage(weight, setup.n_antennas)
-    require_searchable(observation.name, setup, coverage, observation.layout.n_averaged_rows)
+    require_searchable(observation.name, setup, coverage, observation.arrangement.n_averaged_rows)
     return Visibilities(setup, data, weight, uvw_m)

@@ -5,16 +5,16 @@ from numpy.typing import NDArray
 
 from triflare.core.baseline_index import row_origin
 from triflare.core.baselines import count_baselines
-from triflare.ingest.layout import FileLayout
+from triflare.ingest.arrangement import FileArrangement
 from triflare.ingest.reader import Reader, Rows
+from triflare.ingest.row_index import has_time, row_ranges
 from triflare.ingest.sums import Placement
-from triflare.ingest.survey import has_time, row_ranges
 
 _SKIPPED_ROWS = 64  # fewer rows between two wanted ones are cheaper to pass over than to seek past
 
 
 class RowFinder:
-    def __init__(self, file: FileLayout, n_antennas: int) -> None:
+    def __init__(self, file: FileArrangement, n_antennas: int) -> None:
         self.file, self._n_antennas = file, n_antennas
         self._stamps, self._step = file.stamps[file.step >= 0], file.step[file.step >= 0]
         self.steps = range(self._step.min(initial=1 << 62), self._step.max(initial=-1) + 1)
@@ -41,7 +41,7 @@ class RowFinder:
         return list(zip(starts.tolist(), stops.tolist(), strict=True))
 
     def find_strays(self, reader: Reader, steps: range, spans: list[tuple[int, int]]) -> list[int]:
-        """Rows of these steps outside their spans, which a survey by probes does not see."""
+        """Rows of these steps outside their spans, which an index by probes does not see."""
         rows = self._list_rows(reader, steps)
         return rows[np.searchsorted(np.ravel(spans), rows, side="right") % 2 == 0].tolist()
 
@@ -50,7 +50,7 @@ class RowFinder:
         file, n = self.file, self._n_antennas
         antenna = np.append(file.antenna, -1)
         first, second = (
-            antenna[_find(file.source.survey.antennas, numbers)]
+            antenna[_find(file.indexed.row_index.antennas, numbers)]
             for numbers in (rows.antenna1, rows.antenna2)
         )
         low, high = np.minimum(first, second), np.maximum(first, second)

@@ -20,10 +20,10 @@ from tqdm import tqdm
 from triflare.core.errors import InputError
 from triflare.core.products import create_product, open_product, read_record, write_record
 from triflare.core.visibilities import Setup
+from triflare.ingest.arrangement import Arrangement
 from triflare.ingest.batches import read_batches
 from triflare.ingest.coverage import Coverage, join_coverage, measure_coverage, require_searchable
 from triflare.ingest.description import describe_coverage
-from triflare.ingest.layout import Layout
 from triflare.ingest.observation import open_observation
 from triflare.ingest.settings import IngestSettings
 
@@ -56,7 +56,7 @@ def ingest(
             observation=_printable(observation.name), start=steps.start, stop=steps.stop
         )
         file.attrs["description"] = observation.description
-        file.attrs["n_averaged_rows"] = observation.layout.n_averaged_rows
+        file.attrs["n_averaged_rows"] = observation.arrangement.n_averaged_rows
         write_record(file.create_group("setup"), setup)
         write_record(file.create_group("settings"), settings)
         _allocate(file, setup, len(steps))
@@ -66,11 +66,11 @@ def ingest(
         ):
             stored = _Part.of(file)
             shares = [_share(steps, thread, threads) for thread in range(threads)]
-            pieces = pool.map(lambda own: _store(observation.layout, own, stored, bar), shares)
+            pieces = pool.map(lambda own: _store(observation.arrangement, own, stored, bar), shares)
             coverage = join_coverage(list(pieces))
         if n_parts == 1:
             require_searchable(
-                observation.name, setup, coverage, observation.layout.n_averaged_rows
+                observation.name, setup, coverage, observation.arrangement.n_averaged_rows
             )
         write_record(file.create_group("coverage"), coverage)
 
@@ -174,14 +174,14 @@ def _allocate(file: h5py.File, setup: Setup, n_steps: int) -> None:
         dataset.attrs.update(axes=axes, unit=unit)
 
 
-def _store(layout: Layout, steps: range, part: _Part, bar: tqdm) -> Coverage:
-    n_bands, n_hands, _, n_baselines = layout.setup.shape
-    n_antennas = layout.setup.n_antennas
+def _store(arrangement: Arrangement, steps: range, part: _Part, bar: tqdm) -> Coverage:
+    n_bands, n_hands, _, n_baselines = arrangement.setup.shape
+    n_antennas = arrangement.setup.n_antennas
     coverage = measure_coverage(
         np.empty((n_bands, n_hands, 0, n_baselines), np.float32), n_antennas
     )
     with part.path.open("r+b") as file:
-        for batch in read_batches(layout, steps):
+        for batch in read_batches(arrangement, steps):
             for name in _ARRAYS:
                 array = getattr(batch, name)
                 planes = [array] if name == "uvw_m" else (plane for band in array for plane in band)

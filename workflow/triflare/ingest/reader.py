@@ -63,7 +63,7 @@ class Rows(NamedTuple):
         return Rows._make(np.asarray(column)[which] for column in self)
 
 
-class Samples(NamedTuple):
+class RawSamples(NamedTuple):
     """Consecutive rows as C-contiguous (row, channel, polarisation), valid until the next read."""
 
     data: NDArray[np.complex64]
@@ -88,7 +88,7 @@ class Reader(Protocol):
     def read_rows(self, start: int, stop: int, picks: NDArray[np.int64] | None = None) -> Rows:
         """Rows start to stop, or those of them at the offsets `picks`."""
 
-    def read_samples(self, start: int, stop: int, window: int) -> Iterator[Samples | FitsGroups]:
+    def read_samples(self, start: int, stop: int, window: int) -> Iterator[RawSamples | FitsGroups]:
         """Rows start to stop, all of the shape of `window`, in pieces that suit the file."""
 
     def close(self) -> None: ...

@@ -10,12 +10,12 @@ from triflare.core.errors import InputError
 from triflare.core.visibilities import SECONDS_PER_DAY
 from triflare.ingest.frames import Field, are_same_field, locate_field
 from triflare.ingest.reader import Header
-from triflare.ingest.timeline import Timeline, cluster_dumps, lay_out_scans, repeat_times
+from triflare.ingest.time_grid import TimeGrid, cluster_dumps, lay_out_scans, repeat_times
 
 
 @dataclass(frozen=True)
 class Schedule:
-    timeline: Timeline
+    time_grid: TimeGrid
     phase_centre_rad: NDArray[np.float64]  # (step, 2) ICRS
     v_angle_rad: NDArray[np.float64]  # (step,) position angle of the file's v axis
     projected: NDArray[np.bool_]  # (step,)
@@ -24,7 +24,7 @@ class Schedule:
 
 def stamp_repeats(stamps: NDArray) -> NDArray[np.float64]:
     """(stamp,) how soon a baseline of each of a file's stamps comes again."""
-    return repeat_times(stamps["time_s"], stamps["lead"] * 1009 + stamps["window"])
+    return repeat_times(stamps["time_s"], stamps["first_baseline"] * 1009 + stamps["window"])
 
 
 def plan_schedule(
@@ -45,26 +45,26 @@ def plan_schedule(
     if len(dump_s) < 2:
         raise InputError("only one time step; a search needs at least two")
 
-    # One stamp speaks for each dump.
+    # One stamp stands for each dump.
     order = np.lexsort([stamps["state"], stamps["scan"], field, dump])
-    speaker = order[np.searchsorted(dump[order], np.arange(len(dump_s)))]
-    if not are_same_field(fields, field, field[speaker][dump])[dump >= 0].all():
+    chosen = order[np.searchsorted(dump[order], np.arange(len(dump_s)))]
+    if not are_same_field(fields, field, field[chosen][dump])[dump >= 0].all():
         raise InputError("several fields at the same time; split it into one observation a field")
-    changes = _find_changes(stamps[speaker], file[speaker], field[speaker], fields)
-    timeline = lay_out_scans(dump_s, changes, np.diff(stamps["scan"][speaker]) != 0)
+    changes = _find_changes(stamps[chosen], file[chosen], field[chosen], fields)
+    time_grid = lay_out_scans(dump_s, changes, np.diff(stamps["scan"][chosen]) != 0)
 
-    n_steps = len(timeline.time_s)
-    latest_dump = np.searchsorted(timeline.step_of_dump, np.arange(n_steps), side="right") - 1
-    step_field = field[speaker][latest_dump]
+    n_steps = len(time_grid.time_s)
+    latest_dump = np.searchsorted(time_grid.step_of_dump, np.arange(n_steps), side="right") - 1
+    step_field = field[chosen][latest_dump]
     centre_rad, v_angle_rad = np.empty((n_steps, 2)), np.empty(n_steps)
     for own in np.split(np.arange(n_steps), np.flatnonzero(np.diff(step_field)) + 1):
-        mjd = timeline.time_s[own] / SECONDS_PER_DAY
+        mjd = time_grid.time_s[own] / SECONDS_PER_DAY
         centre_rad[own], v_angle_rad[own] = locate_field(
             fields[step_field[own[0]]], mjd, site_xyz_m
         )
     projected = np.array([entry.projected for entry in fields])[step_field]
-    steps = np.split(np.where(dump >= 0, timeline.step_of_dump[dump], -1), np.cumsum(sizes)[:-1])
-    return Schedule(timeline, centre_rad, v_angle_rad, projected, steps)
+    steps = np.split(np.where(dump >= 0, time_grid.step_of_dump[dump], -1), np.cumsum(sizes)[:-1])
+    return Schedule(time_grid, centre_rad, v_angle_rad, projected, steps)
 
 
 def _find_changes(

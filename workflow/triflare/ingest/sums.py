@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from triflare.core.jit import kernel
 from triflare.core.simd import LANES, load, splat, store, where_greater, zero_vectors
 from triflare.ingest.intrinsics import fold, prefetch
-from triflare.ingest.reader import FitsGroups, Samples
+from triflare.ingest.reader import FitsGroups, RawSamples
 
 MAX_POLARISATIONS = 4
 _LANE_NUMBERS = np.arange(LANES, dtype=np.float32)
@@ -63,7 +63,7 @@ class Sums:
         self._data = np.zeros(shape, np.complex64)
         self._weight = np.zeros(shape, np.float32)
 
-    def add(self, samples: Samples | FitsGroups, placement: Placement, routes: Routes) -> int:
+    def add(self, samples: RawSamples | FitsGroups, placement: Placement, routes: Routes) -> int:
         """Add samples, which are the first rows of `placement`. Returns how many there were."""
         n_rows, planes = len(samples[0]), (*self._data.shape[:2], -1)
         target = _Target(
@@ -73,7 +73,7 @@ class Sums:
             _add_groups(*samples, target)
             return n_rows
         if samples.data.shape[2] == 3:  # the polarisations must divide a vector evenly
-            samples = Samples._make(np.pad(array, [(0, 0), (0, 0), (0, 1)]) for array in samples)
+            samples = RawSamples._make(np.pad(array, [(0, 0), (0, 0), (0, 1)]) for array in samples)
         data = samples.data.view(np.float32).reshape(n_rows, -1)
         flags = samples.flags.view(np.uint8).reshape(n_rows, -1)
         weights = samples.weights.reshape(n_rows, -1)

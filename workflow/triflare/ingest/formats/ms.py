@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -14,10 +15,8 @@ from numpy.typing import NDArray
 
 from triflare.core.errors import InputError
 from triflare.core.visibilities import SECONDS_PER_DAY
-from triflare.ingest.formats.ms_columns import open_tiles
-from triflare.ingest.formats.tiles import PIECE_SAMPLES, TiledArray, read_together
 from triflare.ingest.frames import Field, tai_minus_utc_s
-from triflare.ingest.reader import Antenna, Header, Rows, Samples, Window, number_antennas
+from triflare.ingest.reader import Antenna, Header, RawSamples, Rows, Window, number_antennas
 from triflare.ingest.refusals import damaged
 
 _HANDS = {1: "I", 5: "RR", 8: "LL", 9: "XX", 12: "YY"}
@@ -31,6 +30,7 @@ _FRAMES = {
 }
 _SECONDS_AHEAD_OF_TAI = {"TAI": 0.0, "IAT": 0.0, "TT": 32.184, "TDT": 32.184}
 _SPECTRUM = "WEIGHT_SPECTRUM"
+_PIECE_SAMPLES = 1 << 18  # read at once: they stay in cache
 _ROW_COLUMNS = (
     *("TIME", "ANTENNA1", "ANTENNA2", "DATA_DESC_ID"),
     *("FIELD_ID", "SCAN_NUMBER", "STATE_ID", "FLAG_ROW", "UVW"),
@@ -39,11 +39,10 @@ _ROW_COLUMNS = (
 
 class MeasurementSetReader:
     header: Header
-    _tiles: list[TiledArray | None]
 
-    def __init__(self, path: Path, data_column: str) -> None:
+    def __init__(self, path: Path, data_column: str, use_spectrum: bool = True) -> None:
         with ExitStack() as self._resources:
-            self._open_all(path, data_column)
+            self._open_all(path, data_column, use_spectrum)
             self._resources = self._resources.pop_all()
 
     def read_rows(self, start: int, stop: int, picks: NDArray[np.int64] | None = None) -> Rows:
@@ -58,44 +57,45 @@ class MeasurementSetReader:
         ahead_s += tai_minus_utc_s(self._table.getcell("TIME", 0) / SECONDS_PER_DAY)
         return rows._replace(time_s=rows.time_s - ahead_s)
 
-    def read_samples(self, start: int, stop: int, window: int) -> Iterator[Samples]:
-        tiles = [array for array in self._tiles if array is not None]
-        if len(tiles) == len(self._tiles):
-            pieces = read_together(tiles, start, stop)
-        else:
-            pieces = self._read_through_casacore(start, stop, self.header.windows[window])
-        for data, flags, *spectrum in pieces:
-            if data.shape[1:] != self.header.windows[window].shape:
-                raise damaged("its rows and its SPECTRAL_WINDOW table differ in shape")
-            if spectrum:
-                yield Samples(data, flags, spectrum[0])
-            else:
-                yield Samples(data, flags, self._table.getcol("WEIGHT", start, len(data))[:, None])
-            start += len(data)
+    def read_samples(self, start: int, stop: int, window: int) -> Iterator[RawSamples]:
+        shape = self.header.windows[window].shape
+        size = min(stop - start, max(1, _PIECE_SAMPLES // math.prod(shape)))
+        kinds = np.complex64, np.bool_, np.float32
+        buffers: list[NDArray] = [np.empty((size, *shape), kind) for kind in kinds]
+        for first, last, (has_data, has_spectrum) in self._runs_of_filled_cells(start, stop):
+            for row in range(first, last, size):
+                count = min(size, last - row)
+                data, flags, weights = (buffer[:count] for buffer in buffers)
+                if not has_data:
+                    data[:], flags[:], weights[:] = 0, True, 0
+                    yield RawSamples(data, flags, weights)
+                    continue
+                self._table.getcolnp(self._columns[0], data, row, count)
+                self._table.getcolnp("FLAG", flags, row, count)
+                if has_spectrum:
+                    self._table.getcolnp(_SPECTRUM, weights, row, count)
+                else:
+                    weights = self._table.getcol("WEIGHT", row, count)[:, None]
+                yield RawSamples(data, flags, weights)
 
     def close(self) -> None:
-        self._tiles.clear()
         self._resources.close()
 
-    def _read_through_casacore(self, start: int, stop: int, window: Window) -> Iterator[list]:
-        """For any storage manager that casacore has."""
-        size = min(stop - start, max(1, 2 * PIECE_SAMPLES // math.prod(window.shape)))
-        kinds = np.complex64, np.bool_, np.float32
-        buffers: list[NDArray] = [np.empty((size, *window.shape), kind) for kind in kinds]
-        while start < stop:
-            count, columns = min(size, stop - start), self._columns
-            if _SPECTRUM in columns:  # whose cells may be empty in some rows
-                first, last = (
-                    self._table.iscelldefined(_SPECTRUM, start + n) for n in (0, count - 1)
-                )
-                count, columns = count if first == last else 1, columns if first else columns[:-1]
-            pieces = [buffer[:count] for buffer in buffers[: len(columns)]]
-            for name, piece in zip(columns, pieces, strict=True):
-                self._table.getcolnp(name, piece, start, count)
-            yield pieces
-            start += count
+    def _runs_of_filled_cells(self, start: int, stop: int) -> Iterator[tuple[int, int, NDArray]]:
+        """Runs of rows, each with whether it has data and whether it has a weight spectrum.
 
-    def _open_all(self, path: Path, data_column: str) -> None:
+        casacore ends the process if a range of rows that it reads has an empty cell in the middle.
+        """
+        filled = np.zeros((stop - start, 2), bool)
+        for place, column in enumerate(self._columns):
+            filled[:, place] = column in self._full_columns or [
+                self._table.iscelldefined(column, row) for row in range(start, stop)
+            ]
+        changes = np.flatnonzero(np.diff(filled, axis=0).any(axis=1)) + 1
+        for first, last in pairwise([0, *changes.tolist(), len(filled)]):
+            yield start + first, start + last, filled[first]
+
+    def _open_all(self, path: Path, data_column: str, use_spectrum: bool) -> None:
         self._table = table = self._open(path)
         columns = table.colnames()
         if not {*_ROW_COLUMNS, "FLAG", "WEIGHT"} <= set(columns):
@@ -116,10 +116,8 @@ class MeasurementSetReader:
         )
         self._refuse_several_feeds()
         self._time_scale = _reference(table, "TIME") or "UTC"
-        self._columns = [data_column, "FLAG"]
-        if _SPECTRUM in columns and not _is_empty(table, _SPECTRUM):
-            self._columns.append(_SPECTRUM)
-        self._tiles = [open_tiles(table, name) for name in self._columns]
+        self._columns = [data_column] + [_SPECTRUM] * (use_spectrum and _SPECTRUM in columns)
+        self._full_columns = [name for name in self._columns if _is_full(table, name)]
 
     def _open(self, path: Path) -> Any:
         path = path.absolute()
@@ -202,6 +200,9 @@ def _reference(table: Any, column: str, row: int = 0) -> str:
     return code if isinstance(code, str) else names.get(code, "")
 
 
-def _is_empty(table: Any, column: str) -> bool:
-    """Whether a tiled column was declared and never filled."""
-    return table.getdminfo(column)["SPEC"].get("HYPERCUBES") == {}
+def _is_full(table: Any, column: str) -> bool:
+    """Whether a column's description or its tiles show that no cell is empty."""
+    cubes = table.getdminfo(column)["SPEC"].get("HYPERCUBES", {}).values()
+    n_tiled = sum(cube["CubeShape"][-1] for cube in cubes)
+    is_plain = table.partnames() == [table.name()]
+    return not table.isvarcol(column) or (is_plain and n_tiled == table.nrows())

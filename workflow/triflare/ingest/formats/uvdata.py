@@ -17,7 +17,7 @@ from triflare.core.errors import InputError
 from triflare.ingest.files import MWA, Dataset
 from triflare.ingest.formats.tiles import require_size
 from triflare.ingest.formats.uvh5 import make_header, make_rows, make_samples
-from triflare.ingest.reader import Rows, Samples
+from triflare.ingest.reader import RawSamples, Rows
 
 # pyuvdata asks astropy's list of observatories, a download, for the MWA's place.
 _MWA_SITE = {"lon": 116.67081524, "lat": -26.70331940, "height": 377.8269}
@@ -51,7 +51,7 @@ class UvdataReader:
     def read_rows(self, start: int, stop: int, picks: NDArray[np.int64] | None = None) -> Rows:
         return make_rows(lambda name: getattr(self._uvdata, name), start, stop, picks)
 
-    def read_samples(self, start: int, stop: int, window: int) -> Iterator[Samples]:
+    def read_samples(self, start: int, stop: int, window: int) -> Iterator[RawSamples]:
         arrays = self._uvdata.data_array, self._uvdata.flag_array, self._uvdata.nsample_array
         yield make_samples(*(array[start:stop] for array in arrays))
 

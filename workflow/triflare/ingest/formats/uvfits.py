@@ -19,8 +19,8 @@ from triflare.ingest.reader import (
     Antenna,
     FitsGroups,
     Header,
+    RawSamples,
     Rows,
-    Samples,
     Window,
     number_antennas,
 )
@@ -79,7 +79,7 @@ class UvfitsReader:
             uvw_s * SPEED_OF_LIGHT_M_S,
         )
 
-    def read_samples(self, start: int, stop: int, window: int) -> Iterator[Samples | FitsGroups]:
+    def read_samples(self, start: int, stop: int, window: int) -> Iterator[RawSamples | FitsGroups]:
         groups = self._map(start, stop)
         shape = self.header.windows[window].shape
         order = [self._axes.index(name) for name in _AXIS_ORDER if name in self._axes]
@@ -96,7 +96,7 @@ class UvfitsReader:
         values = values * np.float32(self._scaling[0]) + np.float32(self._scaling[1])
         data = np.ascontiguousarray(values[..., :2]).view(np.complex64)[..., 0]
         weights = values[..., 2].copy() if values.shape[-1] > 2 else np.ones_like(data, np.float32)
-        yield Samples(data, np.zeros(data.shape, bool), weights)
+        yield RawSamples(data, np.zeros(data.shape, bool), weights)
 
     def close(self) -> None:
         self._mapped_rows = range(0)

@@ -20,8 +20,8 @@ from triflare.ingest.reader import (
     AIPS_HANDS,
     Antenna,
     Header,
+    RawSamples,
     Rows,
-    Samples,
     Window,
     clean_name,
     number_antennas,
@@ -54,7 +54,7 @@ class Uvh5Reader:
     def read_rows(self, start: int, stop: int, picks: NDArray[np.int64] | None = None) -> Rows:
         return make_rows(self._row_arrays.get, start, stop, picks)
 
-    def read_samples(self, start: int, stop: int, window: int) -> Iterator[Samples]:
+    def read_samples(self, start: int, stop: int, window: int) -> Iterator[RawSamples]:
         for data, flags, counts in read_together(self._tiles, start, stop):
             yield make_samples(data, flags, counts)
 
@@ -102,13 +102,13 @@ def make_rows(find: Callable[[str], Any], start: int, stop: int, picks: NDArray 
     return rows if picks is None else rows.select(picks)
 
 
-def make_samples(data: NDArray, flags: NDArray, counts: NDArray) -> Samples:
+def make_samples(data: NDArray, flags: NDArray, counts: NDArray) -> RawSamples:
     """From any of the types that the memo allows."""
     if data.dtype.names:  # integers from a correlator
         pairs, data = data, np.empty(data.shape, np.complex64)
         data.real, data.imag = pairs["r"], pairs["i"]
     with np.errstate(over="ignore"):
-        return Samples(
+        return RawSamples(
             np.ascontiguousarray(data, np.complex64),
             np.ascontiguousarray(flags, np.bool_),
             np.ascontiguousarray(counts, np.float32),

@@ -9,15 +9,15 @@ from numpy.typing import NDArray
 from triflare.ingest.reader import Reader, Rows
 
 _KEYS = ("time_s", "window", "field", "scan", "state")
-# `lead` names the lowest baseline of a stamp: two stamps with one lead are two different steps.
-_TOTALS = {"start": np.minimum, "stop": np.maximum, "count": np.add, "lead": np.minimum}
+# A stamp is the rows of one timestamp. Two stamps with the same first baseline are two steps.
+_TOTALS = {"start": np.minimum, "stop": np.maximum, "count": np.add, "first_baseline": np.minimum}
 STAMP = np.dtype([("time_s", float), *((name, np.int64) for name in (*_KEYS[1:], *_TOTALS))])
 _FEWEST_ROWS_TO_PROBE = 50_000
 _EXAMPLE_ROWS = 512
 
 
 @dataclass(frozen=True)
-class Survey:
+class RowIndex:
     """The cross-correlations of one file."""
 
     stamps: NDArray  # (stamp,) of STAMP: `count` rows with those keys lie in `start` to `stop`
@@ -25,7 +25,7 @@ class Survey:
     example: Rows | None  # some rows that have a UVW
 
 
-def survey_rows(reader: Reader) -> Survey:
+def index_rows(reader: Reader) -> RowIndex:
     return _probe_repeating(reader) or _scan(reader)
 
 
@@ -45,7 +45,7 @@ def has_uvw(rows: Rows) -> NDArray[np.bool_]:
     return (size > 0) & (size < np.inf)
 
 
-def _scan(reader: Reader) -> Survey:
+def _scan(reader: Reader) -> RowIndex:
     merged, pending = np.empty(0, STAMP), []
     antennas, example = np.empty(0, np.int64), None
     for start, stop in row_ranges(reader, 0, reader.header.n_rows):
@@ -57,11 +57,11 @@ def _scan(reader: Reader) -> Survey:
         pending.append(_merge(_join_neighbours(_stamp(rows, start + kept))))
         if sum(map(len, pending)) > len(merged):
             merged, pending = _merge(np.concatenate([merged, *pending])), []
-    return Survey(_merge(np.concatenate([merged, *pending])), antennas, example)
+    return RowIndex(_merge(np.concatenate([merged, *pending])), antennas, example)
 
 
-def _probe_repeating(reader: Reader) -> Survey | None:
-    """Survey a large file in which every timestamp repeats the baselines of the first.
+def _probe_repeating(reader: Reader) -> RowIndex | None:
+    """Index a large file in which every timestamp repeats the baselines of the first.
 
     One row of each antenna stands for its timestamp, which spares every part of an observation a
     pass over the whole file. Reading counts the rows, and fetches any that have strayed.
@@ -79,7 +79,7 @@ def _probe_repeating(reader: Reader) -> Survey | None:
     if n_rows % period or 4 * len(probes) > period or example is None:
         return None
 
-    expected = _stamp(first, np.arange(period))["lead"]
+    expected = _stamp(first, np.arange(period))["first_baseline"]
     stamps = []
     periods_at_once = max(1, 65_536 // len(probes))
     for start in range(0, n_rows, periods_at_once * period):
@@ -87,15 +87,15 @@ def _probe_repeating(reader: Reader) -> Survey | None:
         picks = (starts[:, None] + probes).ravel()
         rows = _read_picks(reader, picks)
         found = _stamp(rows, picks).reshape(len(starts), -1)
-        if (found["lead"] != expected[probes]).any() or not has_time(rows).all():
+        if (found["first_baseline"] != expected[probes]).any() or not has_time(rows).all():
             return None
         if any((found[key] != found[key][:, :1]).any() for key in _KEYS):
             return None
         stamps.append(found[:, 0].copy())
     table = np.concatenate(stamps)
     table["stop"] = table["start"] + period
-    table["count"], table["lead"] = is_cross.sum(), expected[is_cross].min()
-    return Survey(_merge(table), antennas.astype(np.int64), example)
+    table["count"], table["first_baseline"] = is_cross.sum(), expected[is_cross].min()
+    return RowIndex(_merge(table), antennas.astype(np.int64), example)
 
 
 def _read_first_stamp(reader: Reader) -> Rows:
@@ -133,7 +133,7 @@ def _stamp(rows: Rows, numbers: NDArray[np.int64]) -> NDArray:
         stamps[key] = getattr(rows, key)
     stamps["start"], stamps["stop"], stamps["count"] = numbers, numbers + 1, 1
     first, second = rows.antenna1.astype(np.int64), rows.antenna2.astype(np.int64)
-    stamps["lead"] = (np.minimum(first, second) << 20) + np.maximum(first, second)
+    stamps["first_baseline"] = (np.minimum(first, second) << 20) + np.maximum(first, second)
     return stamps
 
 

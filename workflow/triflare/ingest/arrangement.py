@@ -1,4 +1,4 @@
-"""Decide from the files' surveys where each of their rows and channels goes."""
+"""Decide from the files' row indices where each of their rows and channels goes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,31 +11,31 @@ from triflare.core.visibilities import SECONDS_PER_DAY, Setup
 from triflare.ingest import channels
 from triflare.ingest.antennas import Antennas, gather_antennas
 from triflare.ingest.frames import uvw_direction
+from triflare.ingest.indexed_files import IndexedFile
 from triflare.ingest.reader import Window
 from triflare.ingest.schedule import Schedule, plan_schedule, stamp_repeats
 from triflare.ingest.settings import IngestSettings
-from triflare.ingest.sources import Source
 from triflare.ingest.subbands import plan_subbands
 from triflare.ingest.sums import Routes, route_channels
-from triflare.ingest.timeline import typical_cadence_s
+from triflare.ingest.time_grid import typical_cadence_s
 
 
 @dataclass(frozen=True)
-class FileLayout:
-    source: Source
+class FileArrangement:
+    indexed: IndexedFile
     stamps: NDArray  # (stamp,) those of the windows that are read, by time
     step: NDArray[np.int64]  # (stamp,) -1 for one that is left out
-    antenna: NDArray[np.int64]  # the place in the observation of each of survey.antennas
+    antenna: NDArray[np.int64]  # the place in the observation of each of row_index.antennas
     windows: NDArray[np.int64]  # (window,) the numbers of those that are read, ascending
     routes: Routes
     uvw_sign: int  # 1 if its UVW are antenna 2 minus antenna 1, else -1
 
 
 @dataclass(frozen=True)
-class Layout:
+class Arrangement:
     setup: Setup
     schedule: Schedule
-    files: tuple[FileLayout, ...]
+    files: tuple[FileArrangement, ...]
     n_channels: int  # distinct, before averaging
     n_repeated_channels: int
 
@@ -53,20 +53,20 @@ class _ReadWindow:
     kept: NDArray[np.bool_]  # (channel,)
 
 
-def lay_out(sources: Sequence[Source], settings: IngestSettings) -> Layout:
-    headers = [source.header for source in sources]
+def arrange(inputs: Sequence[IndexedFile], settings: IngestSettings) -> Arrangement:
+    headers = [indexed.header for indexed in inputs]
     telescopes = sorted({header.telescope.upper() for header in headers})
     if len(telescopes) > 1:
         raise InputError(f"its files come from different telescopes: {', '.join(telescopes)}")
-    found, hands = _find_windows(sources)
+    found, hands = _find_windows(inputs)
     read = [entry for entry in found if entry.kept.any()]
     merged, places = channels.merge_channels([w.window for w in read], [w.kept for w in read])
-    numbers = [np.array([w.number for w in read if w.file == k], int) for k in range(len(sources))]
+    numbers = [np.array([w.number for w in read if w.file == k], int) for k in range(len(inputs))]
     stamps = [
-        source.survey.stamps[np.isin(source.survey.stamps["window"], own)]
-        for source, own in zip(sources, numbers, strict=True)
+        indexed.row_index.stamps[np.isin(indexed.row_index.stamps["window"], own)]
+        for indexed, own in zip(inputs, numbers, strict=True)
     ]
-    antennas = gather_antennas(headers, [source.survey.antennas for source in sources])
+    antennas = gather_antennas(headers, [indexed.row_index.antennas for indexed in inputs])
     schedule = plan_schedule(headers, stamps, _site(antennas))
     bands = plan_subbands(
         merged.freq_hz, merged.width_hz, antennas.xyz_m, antennas.diameter_m, settings
@@ -76,9 +76,9 @@ def lay_out(sources: Sequence[Source], settings: IngestSettings) -> Layout:
         antennas.names,
         antennas.xyz_m,
         antennas.diameter_m,
-        schedule.timeline.time_s / SECONDS_PER_DAY,
-        schedule.timeline.step_s,
-        schedule.timeline.scan,
+        schedule.time_grid.time_s / SECONDS_PER_DAY,
+        schedule.time_grid.step_s,
+        schedule.time_grid.scan,
         schedule.phase_centre_rad,
         bands.freq_hz,
         bands.bandwidth_hz,
@@ -86,7 +86,7 @@ def lay_out(sources: Sequence[Source], settings: IngestSettings) -> Layout:
     )
 
     files = []
-    for k, source in enumerate(sources):
+    for k, indexed in enumerate(inputs):
         own = [(w.window, place) for w, place in zip(read, places, strict=True) if w.file == k]
         if not own:
             continue
@@ -95,25 +95,27 @@ def lay_out(sources: Sequence[Source], settings: IngestSettings) -> Layout:
             np.array([[w.hands.index(h) if h in w.hands else -1 for h in hands] for w, _ in own]),
         )
         antenna, step = antennas.index_in_file[k], schedule.step_of_stamp[k]
-        sign = _uvw_sign(source, antenna, setup)
-        files.append(FileLayout(source, stamps[k], step, antenna, numbers[k], routes, sign))
+        sign = _uvw_sign(indexed, antenna, setup)
+        files.append(FileArrangement(indexed, stamps[k], step, antenna, numbers[k], routes, sign))
     n_repeated = sum(int(np.sum(~entry.kept)) for entry in found)
-    return Layout(setup, schedule, tuple(files), len(merged.freq_hz), n_repeated)
+    return Arrangement(setup, schedule, tuple(files), len(merged.freq_hz), n_repeated)
 
 
-def _find_windows(sources: Sequence[Source]) -> tuple[list[_ReadWindow], tuple[str, ...]]:
+def _find_windows(
+    inputs: Sequence[IndexedFile],
+) -> tuple[list[_ReadWindow], tuple[str, ...]]:
     """The windows that have cross-correlations in a hand that is searched, and those hands."""
     keys = [
         (file, int(number))
-        for file, source in enumerate(sources)
-        for number in np.unique(source.survey.stamps["window"])
+        for file, indexed in enumerate(inputs)
+        for number in np.unique(indexed.row_index.stamps["window"])
     ]
-    windows = {key: sources[key[0]].header.windows[key[1]] for key in keys}
+    windows = {key: inputs[key[0]].header.windows[key[1]] for key in keys}
     hands = channels.choose_hands(list(windows.values()))
     used = {}
     for (file, number), window in windows.items():
         if set(window.hands) & set(hands):
-            stamps = sources[file].survey.stamps
+            stamps = inputs[file].row_index.stamps
             stamps = stamps[stamps["window"] == number]
             cadence_s = typical_cadence_s(stamp_repeats(stamps))
             tidy = channels.tidy_widths(window)
@@ -128,13 +130,15 @@ def _site(antennas: Antennas) -> NDArray[np.float64]:
     return np.median(known, axis=0) if len(known) else np.full(3, np.nan)
 
 
-def _uvw_sign(source: Source, antenna: NDArray[np.int64], setup: Setup) -> int:
+def _uvw_sign(indexed: IndexedFile, antenna: NDArray[np.int64], setup: Setup) -> int:
     """Writers disagree with their formats here, so the antennas' positions decide if they can."""
-    by_format = -1 if source.header.uvw_reversed else 1
-    rows = source.survey.example
+    by_format = -1 if indexed.header.uvw_reversed else 1
+    rows = indexed.row_index.example
     if rows is None:
         return by_format
-    first, second = antenna[np.searchsorted(source.survey.antennas, [rows.antenna1, rows.antenna2])]
+    first, second = antenna[
+        np.searchsorted(indexed.row_index.antennas, [rows.antenna1, rows.antenna2])
+    ]
     mjd = rows.time_s / SECONDS_PER_DAY
     step = np.rint(np.interp(mjd, setup.mjd, np.arange(len(setup.mjd)))).astype(int)
     baseline_m = setup.antenna_xyz_m[second] - setup.antenna_xyz_m[first]

@@ -14,7 +14,7 @@ _STEPS_OF_A_NEW_CADENCE = 8
 
 
 @dataclass(frozen=True)
-class Timeline:
+class TimeGrid:
     time_s: NDArray[np.float64]  # (step,) with the missing steps filled in
     step_s: NDArray[np.float64]  # (step,)
     scan: NDArray[np.int64]  # (step,)
@@ -68,7 +68,7 @@ def cluster_dumps(
 
 def lay_out_scans(
     dump_s: NDArray[np.float64], new_field: NDArray[np.bool_], new_number: NDArray[np.bool_]
-) -> Timeline:
+) -> TimeGrid:
     """Cut the dumps into scans and fill their short gaps.
 
     `new_field` and `new_number` are (dump - 1,): whether the field or the file's scan number
@@ -93,7 +93,7 @@ def lay_out_scans(
         steps.append(n_steps + places)
         n_steps += len(times[-1])
     scan = np.repeat(np.arange(len(times)), [len(scan_s) for scan_s in times])
-    return Timeline(np.concatenate(times), np.array(cadences)[scan], scan, np.concatenate(steps))
+    return TimeGrid(np.concatenate(times), np.array(cadences)[scan], scan, np.concatenate(steps))
 
 
 def _cadence_s(gaps: NDArray[np.float64]) -> float:

@@ -10,30 +10,30 @@ from triflare.core.errors import InputError
 from triflare.ingest import files
 from triflare.ingest.reader import Header, Reader
 from triflare.ingest.refusals import damaged, reading
+from triflare.ingest.row_index import RowIndex, index_rows
 from triflare.ingest.settings import IngestSettings
-from triflare.ingest.survey import Survey, survey_rows
 
 
 @dataclass(frozen=True)
-class Source:
-    """One surveyed dataset. It holds no file open, since an observation may have hundreds."""
+class IndexedFile:
+    """One indexed dataset. It holds no file open, since an observation may have hundreds."""
 
     dataset: files.Dataset
     header: Header
-    survey: Survey
+    row_index: RowIndex
     open: Callable[[], Reader]
 
 
-def survey_dataset(dataset: files.Dataset, settings: IngestSettings) -> Source:
+def index_dataset(dataset: files.Dataset, settings: IngestSettings) -> IndexedFile:
     with reading(dataset.path):
         open_reader = _choose_reader(dataset, settings)
         with closing(open_reader()) as reader:
-            header, survey = reader.header, survey_rows(reader)
-        if not len(survey.stamps):
+            header, row_index = reader.header, index_rows(reader)
+        if not len(row_index.stamps):
             raise InputError(f"no cross-correlations with a valid time in its {header.n_rows} rows")
-        if not set(survey.stamps["window"]) <= set(header.windows):
+        if not set(row_index.stamps["window"]) <= set(header.windows):
             raise damaged("its rows name a spectral window that it does not describe")
-    return Source(dataset, header, survey, open_reader)
+    return IndexedFile(dataset, header, row_index, open_reader)
 
 
 def _choose_reader(dataset: files.Dataset, settings: IngestSettings) -> Callable[[], Reader]:

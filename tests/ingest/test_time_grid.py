@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from triflare.core.errors import InputError
-from triflare.ingest.timeline import cluster_dumps, lay_out_scans, repeat_times
+from triflare.ingest.time_grid import cluster_dumps, lay_out_scans, repeat_times
 
 
 def scan_lengths(time_s, numbers=0):
@@ -49,9 +49,9 @@ def test_steps_survive_jitter_and_loss(seed):
         [5e9 + step_s * (own + rng.uniform(-0.25, 0.25, len(own))) for own in series]
     )
     no_change = np.zeros(len(dump_s) - 1, bool)
-    timeline = lay_out_scans(dump_s, no_change, no_change)
-    np.testing.assert_array_equal(timeline.step_of_dump, steps)
-    np.testing.assert_allclose(timeline.step_s, step_s, rtol=0.01)
+    time_grid = lay_out_scans(dump_s, no_change, no_change)
+    np.testing.assert_array_equal(time_grid.step_of_dump, steps)
+    np.testing.assert_allclose(time_grid.step_s, step_s, rtol=0.01)
 
 
 def test_baselines_averaged_for_longer_are_left_out():
