@@ -88,7 +88,7 @@ def _voltages(
     return voltage
 
 
-def _correlate(voltage: NDArray[np.float32]) -> NDArray[np.complex64]:
+def _correlate(voltage: NDArray[np.float32]) -> NDArray[np.complexfloating]:
     """(channel, baseline), by one symmetric matrix product a channel."""
     n_channels, _, n, n_components = voltage.shape
     parts = voltage.reshape(n_channels, 2 * n, n_components)
