@@ -168,4 +168,4 @@ def _draw_epoch(
     n_rows = sum(settings.hidden_widths) + len(labels) // settings.batch_size
     chances = rng.random((n_rows, min(settings.batch_size, len(labels))), np.float32)
     rate = np.array(rates, np.float32)[:, None, None]
-    return order, targets, (chances >= rate) / (1 - rate)
+    return order, targets, np.divide(chances >= rate, 1 - rate, dtype=np.float32)
