@@ -5,12 +5,12 @@ import time
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from triflare.core.geometry import field_radius_deg
 from triflare.evaluate.localisation import Trial, draw_step, grid_array
 from triflare.inject.gains import draw_gains
 from triflare.measure.settings import LocaliseSettings
 from triflare.simulate.arrays import load_array, random_array
 from triflare.simulate.geometry import draw_offset
-from triflare.train.backgrounds import field_radius_deg
 
 ARRAYS = {  # array, centre and bandwidth in Hz, sub-bands
     "MWA, 101 tiles": lambda rng: (load_array("mwa").select(101), 154e6, 30e6, 32),
@@ -42,7 +42,7 @@ def transients(rng, array, gains):
     for _ in range(N_TRANSIENTS):
         trial = draw_trial(rng, array, gains, faintest=20)
         found, distance = trial.transient(rng, draw_offset(rng, field_radius_deg(trial.setup)))
-        outcomes.append((distance / found.position_error_deg, found.label == "rfi"))
+        outcomes.append((distance / found.error_deg, found.vetoed))
     ms = 1e3 * (time.process_time() - start) / N_TRANSIENTS
     ratios, vetoed = np.transpose(outcomes)
     placed, covered = np.count_nonzero(ratios >= 0), np.count_nonzero(ratios < 1)
@@ -52,7 +52,7 @@ def transients(rng, array, gains):
 
 def vetoed(rng, array, gains, kind):
     trials = (draw_trial(rng, array, gains, faintest=100) for _ in range(N_EMITTERS))
-    return sum(trial.interference(rng, kind).label == "rfi" for trial in trials)
+    return sum(trial.interference(rng, kind).vetoed for trial in trials)
 
 
 def main():

@@ -44,7 +44,7 @@ MWA = SimulateSettings(
     polarisations="XX YY",
 )
 QUIET = InjectSettings(flagged=0, interference=(), transient_widths=())
-STAGES = "ingest", "detect", "classify", "localise"
+STAGES = "ingest", "detect", "triggers", "measure", "classify"
 
 
 @contextmanager

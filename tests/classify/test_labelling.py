@@ -19,8 +19,8 @@ def search(vis, method="matched", **settings):
     )
 
 
-def interference(kind, flux, step=30):
-    rng = np.random.default_rng(5)
+def interference(kind, flux, step=30, seed=5):
+    rng = np.random.default_rng(seed)
     return lambda s: draw_interference(rng, kind, s, mjd=mjd_at(s, step), width_s=2, flux=flux)
 
 
@@ -45,17 +45,24 @@ def test_interference_that_closes_is_rfi(observe, kind):
 
 
 @pytest.mark.parametrize("kind", ["gain_jump", "phase_jump", "dropout", "random_baselines"])
-def test_a_fault_is_no_transient(observe, kind):
-    vis = observe(sky=10)
-    result = search(add_events(vis, [interference(kind, 5)(vis.setup)]))
-    assert "transient" not in [found.label for found in result.candidates]
+def test_a_fault_that_triggers_is_no_transient(observe, pulse, kind):
+    vis = observe(pulse(80, 1, 3), sky=10, n_steps=100, step_s=0.1)
+    labels = [
+        found.label
+        for flux in (5, 50)
+        for seed in range(4)
+        for found in search(
+            add_events(vis, [interference(kind, flux, seed=seed)(vis.setup)])
+        ).candidates
+    ]
+    assert labels.count("transient") == 8 and "rfi" in labels  # the pulse, each time
 
 
-def test_a_step_in_all_gains_is_no_transient(observe):
+def test_a_step_in_all_gains_triggers_and_is_no_transient(observe):
     vis = observe(sky=10, step_s=0.1)
     gain = np.where(np.arange(60) < 30, 0.7, 1).astype(np.float32)[:, None]
     result = search(replace(vis, data=vis.data * gain))
-    assert "transient" not in [found.label for found in result.candidates]
+    assert {found.label for found in result.candidates} == {"rfi"}
 
 
 @pytest.mark.parametrize(("rise", "label"), [(0.01, "noise"), (0.3, "transient")])

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import triflare
-from triflare.core.baselines import antenna_pairs
+from triflare.core.baselines import antenna_pairs, to_matrix
 
 
 def make_ragged(rng, vis):
@@ -30,6 +30,14 @@ def make_ragged(rng, vis):
     return replace(vis, data=data * (weight > 0), weight=weight.astype(np.float32))
 
 
+def closes_twice_in_a_scan(vis):
+    """Whether four antennas have data, and a sub-band has a triangle at two steps of one scan."""
+    valid = to_matrix((vis.weight > 0).astype(float))
+    closed = (valid @ valid * valid).any(axis=(-1, -2))
+    twice = any((closed[..., scan].sum(axis=-1) > 1).any() for scan in vis.setup.scans)
+    return twice and valid.any(axis=(0, 1, 2, 3)).sum() >= 4
+
+
 @pytest.mark.parametrize("seed", range(60))
 def test_ragged_observations_give_well_formed_rows(observe, pulse, seed):
     rng = np.random.default_rng(seed)
@@ -51,11 +59,12 @@ def test_ragged_observations_give_well_formed_rows(observe, pulse, seed):
     )
     classify = triflare.ClassifySettings(max_false_alarms=3, max_pictures=2)
     vis = make_ragged(rng, vis)
-    try:
-        result = triflare.search(vis, detect=detect, classify=classify)
-    except triflare.InputError:
-        assert vis.weight.min() == 0  # too little is left
+    unaveraged = triflare.IngestSettings(subbands=len(vis.setup.freq_hz))
+    if not closes_twice_in_a_scan(vis):
+        with pytest.raises(triflare.InputError, match="flagged|triangle|too few|too little"):
+            triflare.search(vis, ingest=unaveraged)
         return
+    result = triflare.search(vis, ingest=unaveraged, detect=detect, classify=classify)
     assert len(result.peak_significance) == n_steps
     for row in result.candidates:
         assert vis.setup.mjd[0] <= row.mjd <= vis.setup.mjd[-1] and row.width_s > 0

@@ -7,9 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from triflare.closure.binned import bin_triangles, equal_shares, sum_closure_products
+from triflare.closure.binned import bin_triangles, count_parts, equal_shares, sum_closure_products
 from triflare.core.baselines import antenna_pairs, count_baselines, to_matrix
-from triflare.core.errors import InputError
 
 quick = settings(max_examples=25, deadline=None, derandomize=True)
 cases = given(
@@ -128,8 +127,28 @@ def test_the_products_are_never_held():
     assert peak < math.comb(101, 3) * 32 * 8 / 10
 
 
-def test_refuses_another_arrays_bins_and_too_many_antennas():
+def test_refuses_another_arrays_bins():
     with pytest.raises(ValueError, match="10 baselines, but bins of 6 antennas"):
         sum_closure_products(np.ones(10, np.complex64), bin_triangles(np.ones((15, 3)), 20))
-    with pytest.raises(InputError, match="3 to 1024"):
-        bin_triangles(np.ones((count_baselines(1025), 3)), 20)
+
+
+@pytest.mark.parametrize("n_parts", [2, 7])
+def test_parts_hold_each_triangle_once_and_share_their_perimeters(n_parts):
+    _, positions, values = draw(0, 60, 2)
+    uvw_m = baselines_of(positions)
+    whole = bin_triangles(uvw_m, 5)
+    parts = [bin_triangles(uvw_m, 5, part, n_parts) for part in range(n_parts)]
+    assert sorted(np.concatenate([part.triangles for part in parts])) == sorted(whole.triangles)
+    for part in parts:
+        assert part.perimeter_m == pytest.approx(whole.perimeter_m, rel=0.1)
+
+
+def test_a_part_of_the_largest_array_closes_on_a_point_source():
+    rng = np.random.default_rng(0)
+    uvw_m = baselines_of(rng.normal(0, 300, (2048, 3)))
+    assert math.comb(2048, 3) / count_parts(2048) < 2e7
+    bins = bin_triangles(uvw_m, 20, 3, 1000)
+    sums, counts = sum_closure_products(2 * np.exp(1j * uvw_m @ rng.normal(size=3)), bins)
+    assert counts.sum() == pytest.approx(math.comb(2048, 3) / 1000, rel=0.05)
+    assert (np.diff(bins.perimeter_m) > 0).all()
+    np.testing.assert_allclose(sums, 8 * counts, rtol=1e-5)

@@ -6,11 +6,10 @@ import pytest
 from triflare.core.dispersion import dispersion_delay_s
 from triflare.core.products import load, save
 from triflare.detect.floor import remove_floors
-from triflare.detect.plan import plan_blocks, plan_dms
 from triflare.detect.scores import Scores, merge_scores
 from triflare.detect.scoring import score_trials
 from triflare.detect.settings import DetectSettings
-from triflare.filters.bank import matched_bank
+from triflare.detect.trials import list_blocks, list_dms
 from triflare.inject.gains import apply_gains, draw_gains
 
 WIDE_BAND = {"bandwidth_hz": 400e6, "step_s": 0.01}
@@ -40,32 +39,36 @@ def test_gain_phases_and_units_change_no_score(observe, unit):
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_blocks_hold_each_trial_once_and_inside_its_scan(observe, seed):
+def test_trials_tile_each_scan_and_none_comes_twice(observe, seed):
     rng = np.random.default_rng(seed)
     plan = {"n_steps": int(rng.integers(6, 900)), "n_scans": int(rng.integers(1, 4))}
     setup = observe(antennas=4, n_channels=1, **plan).setup
     setup = replace(setup, antenna_names=("",) * rng.choice([4, 100]))
     trials = [
-        (sweep.time_filter, start)
-        for block in plan_blocks(setup, DetectSettings())
-        for sweep in block.sweeps
-        for start in sweep.starts
+        (series.time_filter, start)
+        for block in list_blocks(setup, DetectSettings())
+        for series in block.series
+        for start in series.starts
     ]
-    assert sorted(trials) == sorted(
-        (each, start)
-        for scan in setup.scans
-        for each in matched_bank(len(scan), 32, dense=setup.n_antennas == 4)
-        for start in range(scan.start, scan.stop - each.width + each.bin_steps, each.bin_steps)
-    )
+    assert len(set(trials)) == len(trials)
+    for scan in setup.scans:
+        own = [(each, start) for each, start in trials if start in scan]
+        assert max(each.width for each, _ in own) > min(len(scan) // 6, 32) / 2
+        for time_filter in {each for each, _ in own}:
+            starts = np.sort([start for each, start in own if each == time_filter])
+            # A pulse anywhere in the scan lies within half of its width of a trial.
+            assert starts[0] == scan.start
+            assert np.diff(starts).max() <= max(time_filter.width / 2, 1)
+            assert 0 <= starts[-1] + time_filter.width - scan.stop <= time_filter.width / 2
 
 
 def test_dispersion_trials_follow_the_resolution_and_end_with_the_scan(observe):
     setup = observe(antennas=4, n_steps=400, n_channels=16, **WIDE_BAND).setup
     steps_per_dm = np.ptp(dispersion_delay_s(setup, 1)) / 0.01
-    sweeps = plan_dms(setup, DetectSettings(dm_max=1e5)) * steps_per_dm
+    sweeps = list_dms(setup, DetectSettings(dm_max=1e5)) * steps_per_dm
     assert np.diff(sweeps)[:8] == pytest.approx(1) and sweeps[-1] == pytest.approx(400)
     assert len(sweeps) < 60
-    assert plan_dms(setup, DetectSettings(dm_max=0.4 / steps_per_dm)).tolist() == [0]
+    assert list_dms(setup, DetectSettings(dm_max=0.4 / steps_per_dm)).tolist() == [0]
 
 
 def test_a_floor_is_removed_and_a_peak_on_it_is_kept():

@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 from matplotlib.image import imread
 
+from triflare.classify.labelling import load_model
 from triflare.classify.settings import ClassifySettings
+from triflare.core.products import save
 from triflare.detect.settings import DetectSettings
 from triflare.evaluate.recovery.completeness import measure_completeness
 from triflare.evaluate.recovery.outputs import draw_completeness, write_table
@@ -48,7 +50,16 @@ def test_flux_is_measured_against_the_noise_of_an_image(result):
 def test_bright_pulses_are_found_and_faint_ones_are_not(result):
     share = result.found.mean(axis=(2, 3)) / result.injected
     assert (share[:, 0] < 0.1).all() and (share[:, 2] > 0.85).all()
-    assert (result.listed >= result.found).all()
+
+
+def test_pulses_that_the_model_rejects_are_listed_but_not_found(tmp_path):
+    model = load_model("", "matched")
+    biases = (*model.biases[:-1], np.array([0, 0, 1e4], np.float32))
+    save(tmp_path / "all_rfi.h5", replace(model, biases=biases))
+    settings = replace(SETTINGS, methods=("matched",), fluxes=(100,), widths=(1,))
+    classify = ClassifySettings(model=str(tmp_path / "all_rfi.h5"))
+    result = measure_completeness(quiet(), settings, DetectSettings(), classify)
+    assert (result.listed.sum(), result.found.sum()) == (8, 0)
 
 
 def test_matched_filters_find_wide_pulses_that_one_difference_misses(result):

@@ -19,11 +19,11 @@ def table_of(name, size, folder, **settings):
     return pd.read_csv(folder / "rows.csv").set_index(["quantity", "case"])["value"].sort_index()
 
 
-def test_the_baseline_has_a_tenth_of_a_false_alarm_on_new_observations(observe):
-    baseline = DifferenceSearch(subbands=1)
+def test_the_reference_has_a_tenth_of_a_false_alarm_on_new_observations(observe):
+    reference = DifferenceSearch(subbands=1)
     quiet = (observe(antennas=6, n_channels=1, seed=seed) for seed in range(600))
-    sums = [sum_triangles(baseline.differences(vis)) for vis in quiet]
-    threshold = baseline.calibrated(sums[:300]).threshold
+    sums = [sum_triangles(reference.differences(vis)) for vis in quiet]
+    threshold = reference.calibrated(sums[:300]).threshold
     assert 15 < np.count_nonzero(np.array(sums[300:]) > threshold) < 60
 
 
@@ -35,11 +35,11 @@ def test_imaging_finds_9_sigma_and_not_3(observe, pulse):
     assert [imaging_finds(add_events(noise, [each]), each, 0.5) for each in pulses] == [False, True]
 
 
-def test_pulses_in_the_real_vla_file_are_found_far_below_the_baseline(real_data, tmp_path):
+def test_pulses_in_the_real_vla_file_are_found_far_below_the_reference(real_data, tmp_path):
     table = table_of(
         "real_background", 0.5, tmp_path, background=str(real_data("vla_3DDAT.uvfits"))
     )
-    assert table["share found at 1/3 of the baseline's"].item() >= 0.75
+    assert table["share found at 1/3 of the reference's"].item() >= 0.75
     assert table["transients"].item() == 0
 
 

@@ -11,11 +11,10 @@ from pyuvdata import Telescope, UVData
 import triflare
 from triflare.core.baselines import antenna_pairs
 from triflare.core.geometry import offset_to_radec_deg
-from triflare.evaluate.localisation import as_result, distance_deg
+from triflare.evaluate.localisation import locate_step
+from triflare.evaluate.matching import distance_deg
 from triflare.ingest.observation import read_observation
 from triflare.ingest.settings import IngestSettings
-from triflare.measure.positions import localise_candidates
-from triflare.measure.settings import LocaliseSettings
 from triflare.simulate.arrays import load_array
 from triflare.simulate.casa import simulate_with_casa
 from triflare.simulate.geometry import offset_at
@@ -27,7 +26,7 @@ SOURCE_DEG = 155.0, -21.0  # seven degrees from the phase centre
 
 def locate(path):
     vis = read_observation([path], IngestSettings(subbands=4))
-    return localise_candidates(as_result(vis, 1, 0.1), LocaliseSettings()).candidates[0]
+    return locate_step(vis, step=1, sigma=0.1)
 
 
 @pytest.fixture(autouse=True)

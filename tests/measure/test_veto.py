@@ -30,35 +30,34 @@ def even_emitter(setup, *position_m):
     ("position_m", "words"),
     [((-1e8, 0, 0), "horizon, at azimuth 270"), ((9e3, 9e3, 10), "km away, at azimuth 4")],
 )
-def test_an_evenly_lit_emitter_is_relabelled_and_located(rng, request, array, position_m, words):
+def test_an_evenly_received_emitter_is_vetoed_and_located(rng, request, array, position_m, words):
     setup = request.getfixturevalue(array)
     found = Trial(setup, 0).localise(rng, even_emitter(setup, *position_m))
-    assert (found.label, found.p_transient) == ("rfi", 0)
-    assert found.p_rfi + found.p_noise == pytest.approx(1)
+    assert found.vetoed
     assert words in found.remark and np.isnan(found.ra_deg)
 
 
 def test_one_channel_is_enough_for_an_array_with_a_core(rng):
     setup = draw_step(rng, load_array("mwa"), 154e6, 1e5, 1)
-    assert Trial(setup, 0).localise(rng, even_emitter(setup, 300, -500, 5)).label == "rfi"
+    assert Trial(setup, 0).localise(rng, even_emitter(setup, 300, -500, 5)).vetoed
 
 
 def test_the_veto_can_be_switched_off(rng, vla):
     trial = Trial(vla, 0, settings=LocaliseSettings(veto=False))
-    assert trial.localise(rng, even_emitter(vla, 9e3, 9e3, 10)).label == "transient"
+    assert not trial.localise(rng, even_emitter(vla, 9e3, 9e3, 10)).vetoed
 
 
 @pytest.mark.parametrize("delay_s", [0, 3e-8, 1e-6])
 def test_an_uncalibrated_transient_is_left_alone(rng, vla, delay_s):
     for _ in range(6):
         trial = Trial(vla, 10 ** rng.uniform(1.3, 3.5), draw_gains(rng, vla, delay_s=delay_s))
-        assert trial.transient(rng, draw_offset(rng, 0.4))[0].label == "transient"
+        assert not trial.transient(rng, draw_offset(rng, 0.4))[0].vetoed
 
 
 def test_a_source_high_in_a_far_side_lobe_is_left_alone(rng):
     setup = draw_step(rng, load_array("mwa"), 154e6, 1e6, 32)
     for angle_deg in (0, 120, 240):
-        assert Trial(setup, 500).transient(rng, offset_at(40, angle_deg))[0].label == "transient"
+        assert not Trial(setup, 500).transient(rng, offset_at(40, angle_deg))[0].vetoed
 
 
 def test_cables_that_run_out_from_a_hub_are_not_taken_for_an_emitter(rng):
@@ -68,4 +67,4 @@ def test_cables_that_run_out_from_a_hub_are_not_taken_for_an_emitter(rng):
     gains = draw_gains(rng, setup)
     cables = np.exp(-2j * np.pi * setup.freq_hz[:, None, None] * delay_s).astype(np.complex64)
     trial = Trial(setup, 500, replace(gains, bandpass=gains.bandpass * cables))
-    assert trial.transient(rng, (0, 0))[0].label == "transient"
+    assert not trial.transient(rng, (0, 0))[0].vetoed

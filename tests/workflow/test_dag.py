@@ -7,8 +7,8 @@ from contextlib import contextmanager
 import pytest
 
 SIMULATION = ["simulate_observed_sky", "inject_events"]
-SEARCH = ["ingest_part", "detect_part", "classify_events", "localise_candidates", "summarise"]
-ORDER = SIMULATION + SEARCH
+SEARCH = ["ingest_part", "detect_part", "find_triggers", "localise_candidates", "classify_events"]
+ORDER = [*SIMULATION, *SEARCH, "summarise"]
 
 
 def planned(shell, folder, *options):
@@ -50,7 +50,9 @@ def test_a_second_run_does_nothing(searched, shell):
         ("inject={noise: 2}", "inject_events"),
         ("ingest={subbands: 2}", "ingest_part"),
         ("detect={dm_max: 50}", "detect_part"),
-        ("classify={max_false_alarms: 1}", "classify_events"),
+        ("classify={max_false_alarms: 1}", "find_triggers"),
+        ("localise={veto: false}", "localise_candidates"),
+        ("classify={max_pictures: 1}", "classify_events"),
         ("report={max_pictures: 1}", "summarise"),
     ],
 )
@@ -63,7 +65,6 @@ def test_a_setting_reruns_its_stage_and_what_follows(searched, shell, setting, f
     [
         ("ingest/batches.py", "ingest_part"),
         ("filters/bank.py", "detect_part"),
-        ("localise/positions.py", "localise_candidates"),
         ("report/templates/report.css", "summarise"),
     ],
 )
@@ -78,7 +79,8 @@ def test_library_code_reruns_its_stage_and_what_follows(searched, shell, source,
         ("simulate_sky", "simulate_observed_sky"),
         ("inject", "inject_events"),
         ("ingest", "ingest_part"),
-        ("detect", "detect_part"),
+        ("detect", "find_triggers"),
+        ("measure", "localise_candidates"),
         ("classify", "classify_events"),
         ("localise", "localise_candidates"),
         ("everything", "summarise"),

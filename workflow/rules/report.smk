@@ -1,6 +1,6 @@
 rule summarise:
     input:
-        [plan.product("localise") for plan in PLANS.values()],
+        [plan.product(LAST_STAGE) for plan in PLANS.values()],
     output:
         **SUMMARY,
         pictures=directory(PICTURES),

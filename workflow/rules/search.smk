@@ -1,3 +1,6 @@
+LAST_STAGE = "classify"  # whose product is the result of an observation
+
+
 rule detect_part:
     input:
         parts_of("ingest"),
@@ -18,10 +21,54 @@ rule detect_part:
         "../scripts/detect.py"
 
 
-rule classify_events:
+rule find_triggers:
     input:
         visibilities=parts_of("ingest"),
         scores=parts_of("detect"),
+    output:
+        PRODUCTS / "{observation}/triggers.h5",
+    log:
+        LOGS / "{observation}/triggers.log",
+    group:
+        "candidates"
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=by_part_size(2000, per_gb=60),
+        runtime=by_part_size(10, per_gb=1),
+    params:
+        **tracked("triggers.py", max_false_alarms=CONFIG.classify.max_false_alarms),
+    script:
+        "../scripts/triggers.py"
+
+
+rule localise_candidates:
+    input:
+        visibilities=parts_of("ingest"),
+        triggers=PRODUCTS / "{observation}/triggers.h5",
+    output:
+        PRODUCTS / "{observation}/measure.h5",
+    log:
+        LOGS / "{observation}/measure.log",
+    group:
+        "candidates"
+    conda:
+        ENVIRONMENT
+    threads: planned("threads")
+    resources:
+        mem_mb=by_part_size(2000, per_gb=60),
+        runtime=by_part_size(10, per_gb=1),
+    params:
+        **tracked("measure.py", settings=CONFIG.localise),
+    script:
+        "../scripts/measure.py"
+
+
+rule classify_events:
+    input:
+        visibilities=parts_of("ingest"),
+        measurements=PRODUCTS / "{observation}/measure.h5",
     output:
         PRODUCTS / "{observation}/classify.h5",
     log:
@@ -41,37 +88,21 @@ rule classify_events:
         "../scripts/classify.py"
 
 
-rule localise_candidates:
-    input:
-        PRODUCTS / "{observation}/classify.h5",
-    output:
-        PRODUCTS / "{observation}/localise.h5",
-    log:
-        LOGS / "{observation}/localise.log",
-    group:
-        "candidates"
-    conda:
-        ENVIRONMENT
-    threads: planned("threads")
-    resources:
-        mem_mb=growing(2000, per_input_gb=4000),
-        runtime=growing(10, per_input_gb=20),
-    params:
-        **tracked("localise.py", settings=CONFIG.localise),
-    script:
-        "../scripts/localise.py"
-
-
 rule detect:
     input:
-        all_parts_of("detect"),
+        [plan.product("triggers") for plan in PLANS.values()],
+
+
+rule measure:
+    input:
+        [plan.product("measure") for plan in PLANS.values()],
+
+
+rule localise:
+    input:
+        rules.measure.input,
 
 
 rule classify:
     input:
         [plan.product("classify") for plan in PLANS.values()],
-
-
-rule localise:
-    input:
-        [plan.product("localise") for plan in PLANS.values()],

@@ -1,23 +1,20 @@
-"""Merge an observation's scores, find its events and label them."""
+"""Label an observation's measured triggers."""
 
 from dataclasses import replace
 
 from job import search_stage, snakemake
 
-from triflare.classify.labelling import classify_events
 from triflare.core.products import load, save
-from triflare.detect.scores import Scores, merge_scores
 from triflare.ingest.product import StoredVisibilities
+from triflare.measure.measurements import Measurements
+from triflare.pipeline import Pipeline
 
 
 def classify() -> None:
-    source = StoredVisibilities(snakemake.input.visibilities)
-    result = classify_events(
-        source,
-        merge_scores([load(path, Scores) for path in snakemake.input.scores]),
-        snakemake.params.settings,
-        seed=snakemake.params.seed,
-        threads=snakemake.threads,
+    source, params = StoredVisibilities(snakemake.input.visibilities), snakemake.params
+    measurements = load(snakemake.input.measurements, Measurements)
+    result = Pipeline(source, snakemake.threads).classify(
+        measurements, params.settings, params.seed
     )
     save(snakemake.output[0], replace(result, description=source.description))
 

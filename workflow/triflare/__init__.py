@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import Any
 
 _EXPORTS = {
-    "pipeline": ("search",),
+    "pipeline": ("Pipeline", "search"),
     "core.errors": ("InputError",),
     "core.products": ("load", "save"),
     "core.candidates": ("Candidate", "SearchResult"),
@@ -22,10 +22,11 @@ _EXPORTS = {
     "ingest.settings": ("IngestSettings",),
     "filters.difference": ("difference",),
     "detect.scoring": ("score_trials",),
+    "detect.triggers": ("find_triggers",),
     "detect.settings": ("DetectSettings",),
-    "classify.labelling": ("classify_events",),
+    "classify.labelling": ("classify_triggers",),
     "classify.settings": ("ClassifySettings",),
-    "measure.positions": ("localise_candidates",),
+    "measure.measurements": ("measure_triggers",),
     "measure.settings": ("LocaliseSettings",),
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names}

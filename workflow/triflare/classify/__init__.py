@@ -1,1 +1,1 @@
-"""Describe each event and label it as noise, a transient or interference."""
+"""Label each measured trigger as noise, a transient or interference."""

@@ -1,18 +1,19 @@
 """The numbers from which the default network labels an event.
 
 Interference from one transmitter closes just as a sky source does. It differs in how much of the
-band it lights and how evenly it lights the antennas. Faults of the instrument do not close, or do
+band it fills and how evenly the antennas get it. Faults of the instrument do not close, or do
 not return to the level they left. None of the numbers depends on the flux unit or the gain phases.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 
-from triflare.core.baselines import to_matrix
 from triflare.core.visibilities import Setup
-from triflare.measure.closure_view import ClosureView, relative
-from triflare.measure.cutouts import Cutout
+from triflare.detect.triggers import Trigger
+from triflare.measure.closure_view import ClosureSums, ClosureView, relative
 from triflare.measure.light_curve import LightCurve
+from triflare.measure.measurements import Measurement
+from triflare.measure.steady_sky import SteadyLikeness
 
 FEATURES = "matched"
 N_FEATURES = 45
@@ -22,17 +23,18 @@ _STEADY_SKY = slice(-9, -5)  # where those features are
 _GAIN_CHANGE = 0.02  # gains and the atmosphere change the steady sky by up to this share
 
 
-def feature_vector(
-    setup: Setup, cutout: Cutout, view: ClosureView, curve: LightCurve
-) -> NDArray[np.float32]:
+def feature_vector(setup: Setup, measurement: Measurement) -> NDArray[np.float32]:
+    """(N_FEATURES,) without units, and each within +-10."""
+    trigger, view = measurement.trigger, measurement.view
     with np.errstate(all="ignore"):  # what cannot be measured becomes 0 or the limit
         features = [
-            *_describe_trial(setup, cutout, view),
-            *_describe_spectrum(cutout, view),
-            *_describe_closure(view),
-            *_describe_antennas(cutout, view),
-            *_describe_steady_sky(cutout),
-            *_describe_light_curve(curve),
+            *_describe_trial(setup, trigger, view),
+            measurement.mean_weight,
+            *_describe_spectrum(trigger, view),
+            *_describe_closure(view.by_matrix),
+            *_describe_antennas(view),
+            *_describe_steady_sky(measurement.steady, trigger.width),
+            *_describe_light_curve(measurement.curve),
         ]
     return np.nan_to_num(features).clip(-_LIMIT, _LIMIT).astype(np.float32)
 
@@ -43,96 +45,74 @@ def is_gain_change(features: NDArray[np.float32]) -> NDArray[np.bool_]:
     return (np.sinh(asinh_sigmas) > 3) & (likeness > 0.5) & (log_share < np.log(_GAIN_CHANGE))
 
 
-def _describe_trial(setup: Setup, cutout: Cutout, view: ClosureView) -> list[float]:
-    event = cutout.event
+def _describe_trial(setup: Setup, trigger: Trigger, view: ClosureView) -> list[float]:
     return [
-        np.log(event.significance),
-        np.log(event.false_alarms).clip(min=-_LIMIT),
-        np.log(np.count_nonzero(view.closure_response.sum(axis=0))),
+        np.log(trigger.significance),
+        np.log(trigger.false_alarms).clip(min=-_LIMIT),
+        np.log(np.count_nonzero(view.by_antenna.closure_response)),
         np.log(len(setup.freq_hz)),
-        np.log(len(view.closure)),
-        np.log(event.width),
-        cutout.variance.sum() / np.count_nonzero(cutout.variance),  # below 1 where the sky leaks
+        np.log(len(view.by_matrix.closure)),
+        np.log(trigger.width),
     ]
 
 
-def _describe_spectrum(cutout: Cutout, view: ClosureView) -> list[float]:
+def _describe_spectrum(trigger: Trigger, view: ClosureView) -> list[float]:
     spectrum = view.spectrum[view.spectrum != 0]
-    total, n_lit = spectrum.sum(), max(len(spectrum), 1)
+    total, n_bands = spectrum.sum(), max(len(spectrum), 1)
     # Bands with no data say nothing of how narrow an event is.
-    share = cutout.event.bands.sum() / cutout.event.n_live_bands
-    filling = total**2 / n_lit / np.maximum((spectrum**2 - 1).sum(), total**2 / n_lit)
+    share = trigger.bands.sum() / trigger.n_live_bands
+    filling = total**2 / n_bands / np.maximum((spectrum**2 - 1).sum(), total**2 / n_bands)
     return [
-        cutout.event.narrowband,
+        trigger.narrowband,
         np.log(share),
         np.log(filling),
         np.log(filling * share),
-        np.arcsinh(spectrum.max(initial=0) * n_lit / total),
-        np.arcsinh(total / n_lit),
+        np.arcsinh(spectrum.max(initial=0) * n_bands / total),
+        np.arcsinh(total / n_bands),
     ]
 
 
-def _describe_closure(view: ClosureView) -> list[float]:
+def _describe_closure(sums: ClosureSums) -> list[float]:
     """A point source's closure product is the cube of its amplitude, and its power the square."""
-    power = view.excess_power.sum(axis=1) / np.maximum(view.power_response.sum(axis=1), 1e-30)
-    expected = (np.maximum(power, 0) ** 1.5 * view.closure_response.sum(axis=1)).sum()
+    power = sums.excess_power / np.maximum(sums.power_response, 1e-30)
+    expected = (np.maximum(power, 0) ** 1.5 * sums.closure_response).sum()
     return [
-        np.arcsinh(view.closure.sum() / expected),
-        np.arcsinh(view.closure.sum() / np.sqrt(3 * view.closure_variance.sum())) / 2,
-        np.arcsinh(view.excess_power.sum() / np.sqrt(2 * view.power_response.sum())) / 2,
+        np.arcsinh(sums.closure.sum() / expected),
+        np.arcsinh(sums.closure.sum() / np.sqrt(3 * sums.closure_variance.sum())) / 2,
+        np.arcsinh(sums.excess_power.sum() / np.sqrt(2 * sums.power_response.sum())) / 2,
     ]
 
 
-def _describe_antennas(cutout: Cutout, view: ClosureView) -> list[float]:
+def _describe_antennas(view: ClosureView) -> list[float]:
     """The sky is even against the antennas' noise, or else, if calibrated, in the data's unit."""
-    closure, response = view.closure.sum(axis=0), view.closure_response.sum(axis=0)
-    lit = view.illumination
-    heard = ~np.isnan(lit)
-    if not heard.any():
+    sums, received = view.by_antenna, view.illumination
+    closure, response = sums.closure, sums.closure_response
+    present = ~np.isnan(received)
+    if not present.any():
         return [0.0] * (2 * len(_QUANTILES) + 6)
-    error = np.sqrt(view.closure_variance.sum(axis=0)) / response * response.sum() / closure.sum()
-    in_data_unit = lit * _antenna_noise(cutout)
-    in_data_unit /= in_data_unit[heard].mean()
-    power = relative(view.excess_power.sum(axis=0), view.power_response.sum(axis=0))
-    noise = np.sqrt(np.mean(error[heard] ** 2))
-    scatters = [values[heard].std() for values in (lit, in_data_unit, power)]
+    error = np.sqrt(sums.closure_variance) / response * response.sum() / closure.sum()
+    in_data_unit = received * view.antenna_noise
+    in_data_unit /= in_data_unit[present].mean()
+    power = relative(sums.excess_power, sums.power_response)
+    noise = np.sqrt(np.mean(error[present] ** 2))
+    scatters = [values[present].std() for values in (received, in_data_unit, power)]
     least = np.sqrt(max(min(scatters[:2]) ** 2 - noise**2, 0))
     return [
-        *np.arcsinh(np.quantile(lit[heard], _QUANTILES)),
-        *np.arcsinh(np.quantile(in_data_unit[heard], _QUANTILES)),
+        *np.arcsinh(np.quantile(received[present], _QUANTILES)),
+        *np.arcsinh(np.quantile(in_data_unit[present], _QUANTILES)),
         *np.log(np.add([*scatters, noise, least], 0.05)),
-        np.log(power[heard].max().clip(min=1) / heard.sum()),
+        np.log(power[present].max().clip(min=1) / present.sum()),
     ]
 
 
-def _antenna_noise(cutout: Cutout) -> NDArray[np.float64]:
-    """(antenna,) noise power in the data's unit, but for a common factor."""
-    rows = np.linspace(0, len(cutout.noise) - 1, min(len(cutout.noise), 4)).astype(int)
-    known = cutout.noise[rows] > 0
-    log_noise = np.log(np.where(known, cutout.noise[rows], 1), dtype=np.float64)
-    log_noise -= log_noise.sum(-1, keepdims=True) / np.maximum(known.sum(-1, keepdims=True), 1)
-    sums, counts = (to_matrix(x.sum(axis=(0, 1))).sum(axis=1) for x in (log_noise * known, known))
-    return np.exp(2 * sums / counts)
-
-
-def _describe_steady_sky(cutout: Cutout) -> list[float]:
+def _describe_steady_sky(steady: SteadyLikeness, width: int) -> list[float]:
     """How far the event is the steady sky scaled: by one factor, or by one for each antenna."""
-    event, variance, steady = map(
-        cutout.sum_nodes, (cutout.filtered, cutout.variance, cutout.steady)
-    )
-    steady = steady / np.bincount(cutout.node_of_band)[:, None, None]
-    overlap = (event * steady.conj()).sum(axis=0, dtype=np.complex128)  # (polarisation, baseline)
-    response = (variance * np.abs(steady) ** 2).sum(axis=0, dtype=np.float64)
-    power = np.abs(event) ** 2 / np.where(variance > 0, variance, np.inf)
-    n_values = np.count_nonzero(variance)
-    excess = max(power.sum(dtype=np.float64) - n_values, np.sqrt(n_values))
-    by_one = overlap.real.sum() / np.sqrt(response.sum())
-    by_antenna = np.abs(to_matrix(overlap).sum(-1)) ** 2 / to_matrix(response).sum(-1)
+    excess = np.float64(steady.excess_power)
     return [
-        np.arcsinh(by_one),
-        by_one / np.sqrt(excess),
-        np.arcsinh(np.nansum(by_antenna - 1) / excess),
-        np.log(excess / response.sum() / cutout.event.width) / 2,  # the share that changed
+        np.arcsinh(steady.overlap),
+        steady.overlap / np.sqrt(excess),
+        np.arcsinh(steady.antenna_chi2 / excess),
+        np.log(excess / steady.steady_power / width) / 2,  # the share that changed
     ]
 
 

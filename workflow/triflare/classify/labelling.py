@@ -1,14 +1,13 @@
-"""The `classify` stage: from the scores of a search to its labelled candidates."""
+"""The `classify` stage: from the measurements of the triggers to labelled candidates."""
 
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from importlib.resources import files
 from math import nan
 
 import numpy as np
 from numpy.typing import NDArray
 
-from triflare.classify.evidence import with_its_evidence
-from triflare.classify.features import is_gain_change
+from triflare.classify.feature_sets import FEATURE_SETS
 from triflare.classify.model import Model
 from triflare.classify.network import predict
 from triflare.classify.settings import ClassifySettings
@@ -16,42 +15,46 @@ from triflare.core.candidates import CLASSES, Candidate, SearchResult
 from triflare.core.errors import InputError
 from triflare.core.products import load
 from triflare.core.visibilities import SECONDS_PER_DAY, Setup, VisibilitySource
-from triflare.detect.events import find_events
-from triflare.detect.scores import Scores
-from triflare.measure.description import Description, describe_events
-from triflare.measure.light_curve import find_lit_bands
+from triflare.detect.methods import METHODS
+from triflare.measure.evidence import Subject, add_evidence
+from triflare.measure.light_curve import find_occupied_bands
+from triflare.measure.measurements import Measurement, Measurements
 
 _GAIN_CHANGE_REMARK = "the steady sky, brighter by no more than gains can make it"
 
 
-def classify_events(
+def classify_triggers(
     source: VisibilitySource,
-    scores: Scores,
+    measurements: Measurements,
     settings: ClassifySettings,
     *,
     seed: int = 0,
     threads: int = 1,
 ) -> SearchResult:
-    setup, method = source.setup, scores.settings.method
+    """Labels rest on the measurements alone. Visibilities are read only for the pictures."""
+    setup, detections = source.setup, measurements.detections
+    method = detections.settings.method
     model = load_model(settings.model, method)
-    detections = find_events(setup, scores, settings.max_false_alarms)
-    candidates: list[Candidate] = []
-    pictured: list[tuple[Candidate, Description, NDArray[np.float32]]] = []
-    for description in describe_events(source, detections.events, scores.settings, threads):
-        features = description.features[None]
+    feature_set = FEATURE_SETS[model.features]
+    labelled: list[Subject] = []
+    for measurement in measurements.table.rows(Measurement):
+        features = feature_set.vector(setup, measurement)[None]
         posteriors = predict(model, features, passes=settings.dropout_passes, seed=seed)[0]
-        candidate = _tabulate(setup, description, posteriors, detections.dispersion_searched)
-        if candidate.label == "transient" and method == "matched" and is_gain_change(features):
+        candidate = _tabulate(setup, measurement, posteriors, detections.dispersion_searched)
+        if candidate.label == "transient" and feature_set.is_gain_change(features):
             candidate = candidate.overruled("noise", _GAIN_CHANGE_REMARK)
-        candidates.append(candidate)
-        pictured.append((candidate, description, posteriors))
-        pictured.sort(key=lambda entry: (entry[0].label != "transient", -entry[0].significance))
-        del pictured[settings.max_pictures :]
+        labelled.append((candidate, measurement, posteriors))
 
-    with ThreadPoolExecutor(threads) as pool:
-        gathered = pool.map(lambda entry: with_its_evidence(source, *entry), pictured)
-        with_evidence = dict(zip((id(entry[0]) for entry in pictured), gathered, strict=True))
-    candidates = [with_evidence.get(id(each), each) for each in _drop_repeats(candidates)]
+    labelled.sort(key=lambda subject: (-subject[0].significance, subject[0].mjd))
+    is_repeat = _find_repeats([candidate for candidate, _, _ in labelled])
+    kept = [subject for subject, repeat in zip(labelled, is_repeat, strict=True) if not repeat]
+    candidates = [_apply_veto(candidate, measurement) for candidate, measurement, _ in kept]
+
+    rows = sorted(range(len(kept)), key=lambda row: candidates[row].label != "transient")
+    pictured = {row: (candidates[row], *kept[row][1:]) for row in rows[: settings.max_pictures]}
+    with_evidence = add_evidence(source, list(pictured.values()), detections.settings, threads)
+    for row, candidate in zip(pictured, with_evidence, strict=True):
+        candidates[row] = candidate
     searched = detections.n_trials, detections.threshold, detections.peak_significance
     return SearchResult(setup, method, *searched, tuple(candidates))
 
@@ -59,45 +62,57 @@ def classify_events(
 def load_model(path: str, method: str) -> Model:
     """The model at `path`, or with no path the one shipped for the method."""
     model = load(path or str(files("triflare") / "models" / f"{method}.h5"), Model)
-    if model.features != method:
+    if model.features != METHODS[method].features:
         raise InputError(f"{path}: a model for the method {model.features}, not for {method}")
     return model
 
 
 def _tabulate(
-    setup: Setup, description: Description, posteriors: NDArray[np.float32], has_dm: bool
+    setup: Setup, measurement: Measurement, posteriors: NDArray[np.float32], has_dm: bool
 ) -> Candidate:
-    event, curve = description.cutout.event, description.curve
-    spectrum = description.view.spectrum
+    trigger, curve, location = measurement.trigger, measurement.curve, measurement.location
+    spectrum = measurement.view.spectrum
     has_data = (spectrum != 0) | (not spectrum.any())
-    bands = np.flatnonzero(event.bands)[has_data][find_lit_bands(spectrum[has_data])]
+    bands = np.flatnonzero(trigger.bands)[has_data][find_occupied_bands(spectrum[has_data])]
     p_noise, p_transient, p_rfi = mean = posteriors.mean(axis=0, dtype=float).tolist()
     return Candidate(
-        mjd=float(np.interp(curve.centre, curve.steps, setup.mjd[curve.steps])),
-        width_s=float(setup.step_s[curve.pulse].sum()),
+        mjd=curve.mjd,
+        width_s=curve.width_s,
         freq_lo_mhz=float(setup.edges_hz[0, bands].min() / 1e6),
         freq_hi_mhz=float(setup.edges_hz[1, bands].max() / 1e6),
-        dm=event.dm if has_dm else nan,
-        significance=event.significance,
-        false_alarms=event.false_alarms,
+        dm=trigger.dm if has_dm else nan,
+        significance=trigger.significance,
+        false_alarms=trigger.false_alarms,
         label=CLASSES[np.argmax(mean)],
         p_transient=p_transient,
         p_rfi=p_rfi,
         p_noise=p_noise,
         p_transient_std=float(posteriors[:, CLASSES.index("transient")].std()),
+        ra_deg=location.ra_deg,
+        dec_deg=location.dec_deg,
+        position_error_deg=location.error_deg,
+        remark=location.remark,
     )
 
 
-def _drop_repeats(candidates: list[Candidate]) -> list[Candidate]:
-    """Most significant first, without those that a stronger one of their label overlaps in time
-    and frequency, as the two edges of a long pulse do once their extents are measured."""
-    ranked = sorted(candidates, key=lambda candidate: (-candidate.significance, candidate.mjd))
+def _apply_veto(candidate: Candidate, measurement: Measurement) -> Candidate:
+    if candidate.label == "transient" and measurement.location.vetoed:
+        return candidate.overruled("rfi", candidate.remark)
+    return candidate
+
+
+def _find_repeats(ranked: Sequence[Candidate]) -> NDArray[np.bool_]:
+    """Which candidates a stronger one of their label overlaps in time and frequency, as the two
+    edges of a long pulse do once their extents are measured."""
     table = [(c.mjd * SECONDS_PER_DAY, c.width_s, c.freq_lo_mhz, c.freq_hi_mhz) for c in ranked]
     time_s, width_s, low, high = np.reshape(table, (-1, 4)).T
     label = np.array([candidate.label for candidate in ranked])
+    by_time, widest_s = np.argsort(time_s), width_s.max(initial=0)
+    firsts, stops = np.searchsorted(time_s[by_time], [time_s - widest_s, time_s + widest_s])
     kept = np.zeros(len(ranked), bool)
     for row in range(len(ranked)):
-        at_once = np.abs(time_s - time_s[row]) < (width_s + width_s[row]) / 2
-        in_band = (low <= high[row]) & (high >= low[row])
-        kept[row] = not np.any(kept & at_once & in_band & (label == label[row]))
-    return [candidate for candidate, keep in zip(ranked, kept, strict=True) if keep]
+        near = by_time[firsts[row] : stops[row]]
+        at_once = np.abs(time_s[near] - time_s[row]) < (width_s[near] + width_s[row]) / 2
+        in_band = (low[near] <= high[row]) & (high[near] >= low[row])
+        kept[row] = not np.any(kept[near] & at_once & in_band & (label[near] == label[row]))
+    return ~kept

@@ -16,7 +16,7 @@ class ClassifySettings:
     dropout_passes: int = setting(100, "Monte Carlo dropout passes for each event.", minimum=2)
     max_pictures: int = setting(
         12,
-        "How many candidates of an observation get a position and a picture, transients first. "
-        "The table lists them all.",
+        "How many candidates of an observation get a picture, transients first. "
+        "The table does not depend on it.",
         minimum=0,
     )

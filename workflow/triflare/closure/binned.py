@@ -8,14 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triflare.core.baseline_index import row_origin
-from triflare.core.baselines import count_antennas
-from triflare.core.errors import InputError
+from triflare.core.baselines import antenna_pairs, count_antennas
 from triflare.core.jit import kernel
 from triflare.core.simd import LANES, load, splat, store, zero_vectors
 
-_BITS = 10  # of an antenna's number; a triangle is i, j and k packed into one integer
-_ANTENNA = 2**_BITS - 1
-_LONGEST = 2**31  # baseline lengths become integers, whose sums do not depend on their order
+_PART_TRIANGLES = 2**24  # listed at a time, which bounds the memory
 _RUN = 256  # triangles added in single precision before the total takes them
 
 
@@ -24,7 +21,7 @@ class TriangleBins:
     """An array's triangles in bins of equal count, from the shortest perimeters to the longest."""
 
     n_antennas: int
-    triangles: NDArray[np.uint32]  # (triangle,) packed, bin after bin
+    triangles: NDArray[np.int64]  # (triangle,) i, j and k packed into one integer, bin after bin
     edges: NDArray[np.int64]  # (bin + 1,) into triangles
     perimeter_m: NDArray[np.float64]  # (bin,) the median
 
@@ -34,25 +31,37 @@ def equal_shares(n_items: int, n_groups: int) -> NDArray[np.int64]:
     return np.arange(n_groups + 1) * n_items // n_groups
 
 
-def bin_triangles(uvw_m: NDArray[np.float64], n_bins: int) -> TriangleBins:
-    """Bin by the lengths of (baseline, 3) vectors. An unknown one counts as the longest."""
+def count_parts(n_antennas: int) -> int:
+    """In how many parts an array's triangles are to be binned. One, up to 466 antennas."""
+    return -(-math.comb(n_antennas, 3) // _PART_TRIANGLES)
+
+
+def bin_triangles(
+    uvw_m: NDArray[np.float64], n_bins: int, part: int = 0, n_parts: int = 1
+) -> TriangleBins:
+    """Bin by the lengths of (baseline, 3) vectors. An unknown one counts as the longest.
+
+    A part has the triangles of every `n_parts`-th baseline (i, j). Each is a fair sample, so the
+    parts' bins span nearly the same perimeters, and their sums can be added.
+    """
     n_antennas = count_antennas(len(uvw_m))
-    if not 3 <= n_antennas <= 2**_BITS:
-        raise InputError(f"{n_antennas} antennas; triangles are binned for 3 to {2**_BITS}")
+    bits = _antenna_bits(n_antennas)
+    # Lengths become integers, whose sums do not depend on their order, and fit above the antennas.
+    longest = 2 ** min(31, 61 - 3 * bits)
     length_m = np.linalg.norm(uvw_m, axis=-1)
     known = np.isfinite(length_m)
     longest_m = length_m.max(initial=1.0, where=known)
-    lengths = np.rint(np.where(known, length_m / longest_m, 1) * _LONGEST).astype(np.int64)
-    keys = np.empty(math.comb(n_antennas, 3), np.int64)
-    _list_triangles(lengths, _row_starts(n_antennas), keys)
+    lengths = np.rint(np.where(known, length_m / longest_m, 1) * longest).astype(np.int64)
+    first, second = (antennas[part::n_parts] for antennas in antenna_pairs(n_antennas))
+    keys = np.empty(np.sum(n_antennas - 1 - second), np.int64)
+    _list_triangles(lengths, _row_starts(n_antennas), first.copy(), second.copy(), keys)
     keys.sort()
     edges = equal_shares(len(keys), n_bins)
-    perimeter_m = (keys[(edges[:-1] + edges[1:]) // 2] >> 3 * _BITS) * (longest_m / _LONGEST)
-    keys &= 2 ** (3 * _BITS) - 1
-    triangles = keys.astype(np.uint32)
-    for members in np.split(triangles, edges[1:-1]):
+    perimeter_m = (keys[(edges[:-1] + edges[1:]) // 2] >> 3 * bits) * (longest_m / longest)
+    keys &= 2 ** (3 * bits) - 1
+    for members in np.split(keys, edges[1:-1]):
         members.sort()  # so that consecutive triangles share baselines in the cache
-    return TriangleBins(n_antennas, triangles, edges, perimeter_m)
+    return TriangleBins(n_antennas, keys, edges, perimeter_m)
 
 
 def sum_closure_products(
@@ -93,15 +102,22 @@ def _sum_planes(planes: NDArray, bins: TriangleBins, threads: int) -> NDArray[np
 
 
 @kernel
-def _list_triangles(lengths: NDArray, rows: NDArray, keys: NDArray) -> None:
+def _antenna_bits(n_antennas: int) -> int:
+    return math.ceil(math.log2(n_antennas))
+
+
+@kernel
+def _list_triangles(
+    lengths: NDArray, rows: NDArray, first: NDArray, second: NDArray, keys: NDArray
+) -> None:
     """Write each triangle below its perimeter, in one integer that sorts by the perimeter."""
-    count = 0
-    for i in range(len(rows)):
-        for j in range(i + 1, len(rows)):
-            for k in range(j + 1, len(rows)):
-                perimeter = lengths[rows[i] + j] + lengths[rows[j] + k] + lengths[rows[i] + k]
-                keys[count] = ((perimeter << _BITS | i) << _BITS | j) << _BITS | k
-                count += 1
+    count, bits = 0, _antenna_bits(len(rows))
+    for pair in range(len(first)):
+        i, j = first[pair], second[pair]
+        for k in range(j + 1, len(rows)):
+            perimeter = lengths[rows[i] + j] + lengths[rows[j] + k] + lengths[rows[i] + k]
+            keys[count] = ((perimeter << bits | i) << bits | j) << bits | k
+            count += 1
 
 
 @kernel
@@ -127,9 +143,11 @@ def _add_products(
 @kernel
 def _sum_run(parts: NDArray, rows: NDArray, triangles: NDArray, out: NDArray) -> None:
     real = imaginary = splat(0.0)
+    bits = _antenna_bits(len(rows))
+    mask = (1 << bits) - 1
     for index in range(len(triangles)):
-        packed = np.int64(triangles[index])
-        i, j, k = packed >> 2 * _BITS, packed >> _BITS & _ANTENNA, packed & _ANTENNA
+        packed = triangles[index]
+        i, j, k = packed >> 2 * bits, packed >> bits & mask, packed & mask
         ij, jk, ik = rows[i] + j, rows[j] + k, rows[i] + k
         ij_re, ij_im = load(parts, (ij, 0)), load(parts, (ij, 1))
         jk_re, jk_im = load(parts, (jk, 0)), load(parts, (jk, 1))

@@ -18,7 +18,7 @@ _PULSE_POWER = 30.0  # what a pulse at the threshold adds to the power summed ov
 # place as far as it is the better guess, which it is for large arrays.
 _NOISE_DRIFT = 0.05
 EIGENVALUE_MIN_ANTENNAS = 14  # with fewer, the triangle sum is about as sensitive
-_EIGENVALUE_MIN_FILLING = 0.75  # of the lit antennas' baselines; a sparser array has another null
+_EIGENVALUE_MIN_FILLING = 0.75  # of the present antennas' baselines; with fewer, the null differs
 _DIP_SCORE = -3.0  # the eigenvalue cannot tell a dip from a pulse
 _BRIGHT_SCORE = 8.0  # past this the eigenvalue's fit understates
 

@@ -1,6 +1,6 @@
 """What a search finds. A number that is not known is NaN."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from math import nan
 
 import numpy as np
@@ -13,21 +13,19 @@ CLASSES = ("noise", "transient", "rfi")  # the order of every class axis
 
 @dataclass(frozen=True)
 class Evidence:
-    """The data behind one candidate, enough to image it and to judge it by eye."""
+    """The data behind one candidate, enough to judge it by eye."""
 
-    # (band, polarisation, baseline): the time-filtered visibilities in units of the noise, already
-    # weighted for summing, and 0 where missing or left out. Only a transient keeps this,
-    # its variance and its uvw; for the rest they have no bands.
-    filtered: NDArray[np.complex64]
-    variance: NDArray[np.float32]  # as filtered: its expected |value|^2 without the event
-    uvw_m: NDArray[np.float64]  # (band, baseline, 3) when the event reaches each band
     phase_centre_rad: NDArray[np.float64]  # (2,) ICRS
     time_s: NDArray[np.float64]  # (time,) from the event's centre
     light_curve: NDArray[np.float32]  # (time,) dedispersed, in sigmas
     dynamic_spectrum: NDArray[np.float32]  # (band, time) dedispersed, in sigmas
     closure_products: NDArray[np.complex64]  # (composite band, perimeter bin) in noise units
-    antenna_amplitudes: NDArray[np.float32]  # (antenna,) 1 when all are lit evenly
+    antenna_amplitudes: NDArray[np.float32]  # (antenna,) 1 when all receive it equally
     posteriors: NDArray[np.float32]  # (dropout pass, class)
+    # The filtered visibilities, which only results stored by earlier releases hold:
+    filtered: NDArray[np.complex64] = field(default_factory=lambda: np.empty((0, 0, 0), "c8"))
+    variance: NDArray[np.float32] = field(default_factory=lambda: np.empty((0, 0, 0), "f4"))
+    uvw_m: NDArray[np.float64] = field(default_factory=lambda: np.empty((0, 0, 3)))
 
     def without_visibilities(self) -> "Evidence":
         """What the picture needs, which is small."""

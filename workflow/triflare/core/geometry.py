@@ -5,10 +5,23 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from triflare.core.baselines import antenna_pairs
-from triflare.core.visibilities import Setup
+from triflare.core.visibilities import SPEED_OF_LIGHT_M_S, Setup
 
 Offset = tuple[float, float]  # direction cosines east and north of the phase centre
 _NORTHWARD_RAD = 1e-5
+_BEAM_WIDTH = 1.13  # of a tapered dish at half power, in wavelengths over its diameter
+_UNKNOWN_FIELD_DEG, _WIDEST_FIELD_DEG = 1.0, 30.0
+
+
+def half_power_radius_rad(freq_hz: float, dish_diameter_m: float) -> float:
+    """Of the primary beam: 0.5 x 1.13 lambda / D. NaN if the diameter is."""
+    return 0.5 * _BEAM_WIDTH * SPEED_OF_LIGHT_M_S / freq_hz / dish_diameter_m
+
+
+def field_radius_deg(setup: Setup) -> float:
+    """The half-power radius in mid-band, up to 30 degrees; 1 degree if the dish size is unknown."""
+    radius_deg = np.degrees(half_power_radius_rad(setup.freq_hz.mean(), setup.dish_diameter_m))
+    return min(float(np.nan_to_num(radius_deg, nan=_UNKNOWN_FIELD_DEG)), _WIDEST_FIELD_DEG)
 
 
 def tangent_axes(longitude_rad: ArrayLike, latitude_rad: ArrayLike) -> NDArray[np.float64]:
@@ -65,6 +78,15 @@ def from_phase_centre(offset: ArrayLike) -> NDArray[np.float64]:
 def direction_of(offset: ArrayLike) -> NDArray[np.float64]:
     """(..., 3) unit vectors in the uvw frame."""
     return from_phase_centre(offset) + (0, 0, 1)
+
+
+def radec_deg_to_direction(
+    ra_deg: float, dec_deg: float, centre_rad: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """(3,) the direction cosines l, m and n of an ICRS position; NaN if the centre is."""
+    if np.isnan(centre_rad).any():
+        return np.full(3, np.nan)
+    return tangent_axes(*centre_rad) @ erfa.s2c(*np.radians([ra_deg, dec_deg]))
 
 
 def offset_to_radec_deg(offset: ArrayLike, centre_rad: NDArray[np.float64]) -> tuple[float, float]:

@@ -49,7 +49,8 @@ class Setup:
         return [range(start, stop) for start, stop in zip(edges, edges[1:], strict=False)]
 
     def scan_of(self, step: int) -> range:
-        return next(scan for scan in self.scans if step in scan)
+        start, stop = np.searchsorted(self.scan, self.scan[step] + np.arange(2))
+        return range(start, stop)
 
     @property
     def edges_hz(self) -> NDArray[np.float64]:

@@ -1,1 +1,1 @@
-"""Score every trial of a search and group the significant ones into events."""
+"""Score every trial of a search and group the significant ones into triggers."""

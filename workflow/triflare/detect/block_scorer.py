@@ -11,12 +11,13 @@ from triflare.closure.significance import EIGENVALUE_MIN_ANTENNAS, MAX_NOISE_RIS
 from triflare.closure.variance import measure_triangle_variances
 from triflare.core.visibilities import VisibilitySource
 from triflare.detect.floor import remove_floors
-from triflare.detect.outliers import BRIGHT_NODE_SCORE, find_shadows
-from triflare.detect.plan import COARSE_LEVEL_NODES, Block, plan_dms, plan_levels, tries_dm
-from triflare.detect.pyramid import FilteredNode, walk_pyramid
+from triflare.detect.methods import METHODS
+from triflare.detect.outliers import BRIGHT_GROUP_SCORE, find_contaminated
+from triflare.detect.pyramid import FilteredGroup, walk_pyramid
 from triflare.detect.settings import DetectSettings
+from triflare.detect.trials import COARSE_LEVEL_GROUPS, Block, list_dms, list_levels, tries_dm
 
-_LEAK_DOUBT = 0.4  # on arrays of up to _FEW_ANTENNAS, when all baselines are turned down
+_LEAKAGE_ERROR = 0.4  # on arrays of up to _FEW_ANTENNAS, when all baselines are downweighted
 _FEW_ANTENNAS = 10
 _CHANCE_POWER = 30.0  # summed over baselines: the most that chance adds to a small array's power
 
@@ -27,53 +28,64 @@ class BlockScorer:
     def __init__(self, source: VisibilitySource, settings: DetectSettings) -> None:
         self._source = source
         self._n_antennas, self._n_baselines = source.setup.n_antennas, source.setup.shape[-1]
-        self._levels = plan_levels(len(source.setup.freq_hz), settings)
+        self._levels = list_levels(len(source.setup.freq_hz), settings)
         self._closure_sums = choose_closure_sums(settings.device, self._n_antennas)
-        self.dms = plan_dms(source.setup, settings)
-        self.nodes = [node for level in self._levels for node in level]
-        self.coarse_nodes = [
-            node for level in self._levels if len(level) <= COARSE_LEVEL_NODES for node in level
+        self.dms = list_dms(source.setup, settings)
+        self.groups = [group for level in self._levels for group in level]
+        self.coarse_groups = [
+            group for level in self._levels if len(level) <= COARSE_LEVEL_GROUPS for group in level
         ]
-        gains = settings.method == "matched" and self._n_antennas >= EIGENVALUE_MIN_ANTENNAS
-        self._eigenvalue_nodes = self.coarse_nodes if gains else []
+        pays = (
+            METHODS[settings.method].uses_eigenvalue and self._n_antennas >= EIGENVALUE_MIN_ANTENNAS
+        )
+        self._eigenvalue_groups = self.coarse_groups if pays else []
 
     def score(self, block: Block, dm_index: int, polarisation: int) -> NDArray[np.float32]:
-        """(node, trial): all nodes at the first dispersion measure, and else the coarse ones."""
-        rows = {node: row for row, node in enumerate(self.coarse_nodes if dm_index else self.nodes)}
+        """(group, trial): all groups at the first dispersion measure, and else the coarse ones."""
+        rows = {
+            group: row for row, group in enumerate(self.coarse_groups if dm_index else self.groups)
+        }
         scores = np.full((len(rows), block.edges[-1]), np.nan, np.float32)
         tried = tries_dm(self._source.setup, self.dms, dm_index, block.filters[:, 0])
         if not tried.any():
             return scores
         trials = np.repeat(tried, np.diff(block.edges))
-        block = replace(block, sweeps=tuple(compress(block.sweeps, tried)))
+        block = replace(block, series=tuple(compress(block.series, tried)))
+
+        def score_group(filtered: FilteredGroup) -> NDArray[np.intp] | None:
+            if filtered.group not in rows:
+                return None
+            scores[rows[filtered.group], trials], left_out = self._score_group(filtered, block)
+            return left_out
+
         dm = self.dms[dm_index]
-        for filtered in walk_pyramid(self._source, block, polarisation, dm, self._levels):
-            if filtered.node in rows:
-                scores[rows[filtered.node], trials] = self._score_node(filtered, block)
-            del filtered  # and with it the sub-band's data, before the next is read
+        walk_pyramid(self._source, block, polarisation, dm, self._levels, score_group)
         return scores
 
-    def _score_node(self, filtered: FilteredNode, block: Block) -> NDArray[np.float32]:
-        """(trial,). Also clears the trials that a bright event keeps out of the wider nodes."""
-        strips, edges, filters = filtered.strips, block.edges, block.filters
-        sums = self._closure_sums(strips, self._n_antennas, filtered.node in self._eigenvalue_nodes)
+    def _score_group(
+        self, filtered: FilteredGroup, block: Block
+    ) -> tuple[NDArray[np.float32], NDArray[np.intp] | None]:
+        """(trial,) scores, and any trials that a bright event keeps out of the wider groups."""
+        strips, edges, filters = filtered.trials.strips, block.edges, block.filters
+        sums = self._closure_sums(
+            strips, self._n_antennas, filtered.group in self._eigenvalue_groups
+        )
         variances = measure_triangle_variances(strips, edges, self._n_antennas)
         scores, power = score_sums(sums, *variances)
-        scores /= np.repeat(self._doubt(filtered.factors), np.diff(edges))
+        scores /= np.repeat(self._error_scale(filtered.factors), np.diff(edges))
 
         # A burst that does not close shows in the power. Only passing brightness counts: lasting
-        # excess has been turned down, and clearing some of its trials would make events of others.
+        # excess has been downweighted, and clearing some of its trials would make events of others.
         burst = MAX_NOISE_RISE - 1 + _CHANCE_POWER / self._n_baselines
-        both = np.stack([scores, (power - 1) * (BRIGHT_NODE_SCORE / burst)])
+        both = np.stack([scores, (power - 1) * (BRIGHT_GROUP_SCORE / burst)])
         size = np.fmax(*np.abs(remove_floors(both, edges, filters)))[None]
-        if np.any(bright := size > BRIGHT_NODE_SCORE):
-            shadows = find_shadows(np.where(bright, size, 0), block.starts, edges, filters)
-            strips[:, np.flatnonzero(shadows)] = 0
-        return scores
+        if np.any(bright := size > BRIGHT_GROUP_SCORE):
+            hit = find_contaminated(np.where(bright, size, 0), block.starts, edges, filters)
+            return scores, np.flatnonzero(hit)
+        return scores, None
 
-    def _doubt(self, factors: NDArray[np.float32]) -> NDArray[np.float32]:
-        """(sweep,) what to divide scores by. The variance of baselines that were turned down is a
+    def _error_scale(self, factors: NDArray[np.float32]) -> NDArray[np.float32]:
+        """(series,) what to divide scores by. The variance of baselines that were downweighted is a
         drifting sky's, not noise, and it closes by chance more often, above all on few antennas."""
-        factors = factors.reshape(len(factors), -1)[:, : self._n_baselines]
         share = np.where(factors < 1, factors, 0).sum(axis=1) / factors.sum(axis=1)
-        return 1 + _LEAK_DOUBT * min(1, _FEW_ANTENNAS / self._n_antennas) * share
+        return 1 + _LEAKAGE_ERROR * min(1, _FEW_ANTENNAS / self._n_antennas) * share

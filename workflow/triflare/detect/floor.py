@@ -94,7 +94,7 @@ def _measure_floor(ordered: NDArray[np.float32]) -> tuple[float, float]:
     scatter = np.sqrt(1 + belief * median_variance + wander**2)
     if count >= _MIN_TRIALS_FOR_SCATTER:
         low, middle, high = ordered[count // 4], ordered[count // 2], ordered[-1 - count // 4]
-        # A bright pulse's side lobes widen the lower half alone.
+        # A bright pulse's ringing widens the lower half alone.
         measured = min(high - low, 3 * (high - middle)) / _QUARTILE_RANGE
         if measured > 1 + _SCATTER_TOLERANCE / np.sqrt(count):
             scatter = min(max(measured, scatter), _MAX_SCATTER_RISE * scatter)

@@ -1,4 +1,4 @@
-"""The product of the `detect` stage: a score for every trial in every node of the pyramid."""
+"""A score for every trial in every group of the pyramid."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -14,14 +14,14 @@ from triflare.detect.settings import DetectSettings
 class Scores:
     """Scores are standard normal in noise, and NaN where nothing closes or nothing was tried.
 
-    Nodes are in the order of `plan_levels`, and polarisations are already combined.
+    Groups are in the order of `list_levels`, and polarisations are already combined.
     """
 
     settings: DetectSettings
     filters: NDArray[np.int64]  # (trial, field of TimeFilter)
     start: NDArray[np.int64]  # (trial,) first step of the pulse, at the top of the band
-    undispersed: NDArray[np.float32]  # (node, trial)
-    dedispersed: NDArray[np.float32]  # (dm after the first, node of a coarse level, trial)
+    undispersed: NDArray[np.float32]  # (group, trial)
+    dedispersed: NDArray[np.float32]  # (dm after the first, group of a coarse level, trial)
 
     @property
     def bin_steps(self) -> NDArray[np.int64]:

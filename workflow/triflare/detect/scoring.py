@@ -1,4 +1,4 @@
-"""The `detect` stage: time filters and closure statistics in one pass over the sub-bands."""
+"""Time filters and closure statistics in one pass over the sub-bands."""
 
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice, product
@@ -9,9 +9,9 @@ from tqdm import tqdm
 
 from triflare.core.visibilities import VisibilitySource
 from triflare.detect.block_scorer import BlockScorer
-from triflare.detect.plan import plan_blocks
 from triflare.detect.scores import Scores, add_scores, merge_scores
 from triflare.detect.settings import DetectSettings
+from triflare.detect.trials import list_blocks
 from triflare.filters.bank import TimeFilter
 
 
@@ -28,15 +28,15 @@ def score_trials(
     _, n_polarisations, n_steps, _ = source.setup.shape
     blocks = [
         block
-        for block in plan_blocks(source.setup, settings)
-        if block.sweeps[0].starts.start * n_parts // n_steps == part
+        for block in list_blocks(source.setup, settings)
+        if block.series[0].starts.start * n_parts // n_steps == part
     ]
     scorer = BlockScorer(source, settings)
     n_dms = len(scorer.dms)
 
     def collect(filters: NDArray, starts: NDArray, by_dm: list[NDArray[np.float32]]) -> Scores:
-        undispersed = np.array(by_dm[:1], np.float32).reshape(len(scorer.nodes), len(starts))
-        shape = n_dms - 1, len(scorer.coarse_nodes), len(starts)
+        undispersed = np.array(by_dm[:1], np.float32).reshape(len(scorer.groups), len(starts))
+        shape = n_dms - 1, len(scorer.coarse_groups), len(starts)
         dedispersed = np.array(by_dm[1:], np.float32).reshape(shape)
         return Scores(settings, filters, starts, undispersed, dedispersed)
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from triflare.core.settings import setting
+from triflare.detect.methods import METHODS
 
 
 @dataclass(frozen=True)
@@ -11,7 +12,7 @@ class DetectSettings:
         "matched",
         "`matched` searches every width and level of sub-band averaging. `paper` takes one "
         "difference, sums the triangles of the finest sub-bands and uses the paper's network.",
-        enum=["matched", "paper"],
+        enum=list(METHODS),
     )
     max_width_steps: int = setting(
         32,

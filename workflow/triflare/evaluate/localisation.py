@@ -1,20 +1,21 @@
-"""Trials of `localise` alone, on single steps that hold one known event and noise."""
+"""Trials of positions and the veto alone, on single steps that hold one known event and noise."""
 
 from dataclasses import dataclass
-from math import nan
 
 import erfa
 import numpy as np
 
-from triflare.core.candidates import Candidate, Evidence, SearchResult
 from triflare.core.geometry import Offset, ground_axes, offset_to_radec_deg
 from triflare.core.visibilities import Setup, Visibilities
+from triflare.evaluate.matching import distance_deg
 from triflare.inject.events import Event, add_events
 from triflare.inject.gains import Gains, apply_gains
 from triflare.inject.interference import draw_interference
 from triflare.inject.noise import add_noise
 from triflare.inject.transients import Transient
-from triflare.measure.positions import localise_candidates
+from triflare.measure.fringes import Fringes
+from triflare.measure.locator import Locator
+from triflare.measure.positions import Location
 from triflare.measure.settings import LocaliseSettings
 from triflare.simulate.arrays import Array, load_array
 from triflare.simulate.schedule import blank_visibilities, plan_observation
@@ -29,19 +30,18 @@ class Trial:
     gains: Gains | None = None
     settings: LocaliseSettings = LocaliseSettings()
 
-    def transient(self, rng: np.random.Generator, offset: Offset) -> tuple[Candidate, float]:
-        """The localised candidate, and its distance from the truth in degrees."""
+    def transient(self, rng: np.random.Generator, offset: Offset) -> tuple[Location, float]:
+        """Where it is found, and that place's distance from the truth in degrees."""
         found = self.localise(rng, Transient(**self._pulse, offset=offset))
         truth_deg = offset_to_radec_deg(offset, self.setup.phase_centre_rad[0])
         return found, distance_deg(found, *truth_deg)
 
-    def interference(self, rng: np.random.Generator, kind: str) -> Candidate:
+    def interference(self, rng: np.random.Generator, kind: str) -> Location:
         return self.localise(rng, draw_interference(rng, kind, self.setup, **self._pulse))
 
-    def localise(self, rng: np.random.Generator, event: Event) -> Candidate:
+    def localise(self, rng: np.random.Generator, event: Event) -> Location:
         vis = add_noise(rng, add_events(blank_visibilities(self.setup), [event]))
-        result = as_result(apply_gains(vis, self.gains) if self.gains else vis)
-        return localise_candidates(result, self.settings).candidates[0]
+        return locate_step(apply_gains(vis, self.gains) if self.gains else vis, self.settings)
 
     @property
     def _pulse(self) -> dict:
@@ -75,32 +75,21 @@ def grid_array(side: int, spacing_m: float) -> Array:
     return Array("grid", array.antenna_names, xyz_m, spacing_m)
 
 
-def as_result(vis: Visibilities, step: int = 0, sigma: float = 1.0) -> SearchResult:
-    """A search that took one step, whose real parts have noise `sigma`, for a transient."""
-    setup, nothing = vis.setup, np.zeros((0, 0), np.float32)
-    evidence = Evidence(
-        filtered=vis.data[:, :, step] / np.float32(sigma * np.sqrt(2)),
-        variance=(vis.weight[:, :, step] > 0).astype(np.float32),
-        uvw_m=np.repeat(vis.uvw_m[None, step], len(setup.freq_hz), axis=0),
-        phase_centre_rad=setup.phase_centre_rad[step],
-        time_s=np.zeros(0),
-        light_curve=nothing.ravel(),
-        dynamic_spectrum=nothing,
-        closure_products=nothing.astype(np.complex64),
-        antenna_amplitudes=nothing.ravel(),
-        posteriors=nothing,
-    )
-    candidate = Candidate(
-        *(setup.mjd[step], setup.step_s[step], nan, nan, nan, nan, nan),
-        *("transient", 0.7, 0.2, 0.1, 0.05),
-        evidence=evidence,
-    )
-    return SearchResult(setup, "matched", 1, nan, nothing.ravel(), (candidate,))
+def fringes_of_step(vis: Visibilities, step: int = 0, sigma: float = 1.0) -> Fringes:
+    """One step, whose real parts have the noise `sigma`, taken for a trigger."""
+    bands = np.arange(len(vis.setup.freq_hz))
+    values = vis.data[:, :, step] / np.float32(sigma * np.sqrt(2))
+    variance = (vis.weight[:, :, step] > 0).astype(np.float32)
+    uvw_m = np.repeat(vis.uvw_m[None, step], len(bands), axis=0)
+    return Fringes.from_bands(vis.setup, bands, values, variance, uvw_m)
 
 
-def distance_deg(candidate: Candidate, ra_deg: float, dec_deg: float) -> float:
-    """NaN if the candidate has no position."""
-    if np.isnan(candidate.ra_deg):
-        return nan
-    angles_rad = np.radians([candidate.ra_deg, candidate.dec_deg, ra_deg, dec_deg])
-    return float(np.degrees(erfa.seps(*angles_rad)))
+def locate_step(
+    vis: Visibilities,
+    settings: LocaliseSettings = LocaliseSettings(),
+    step: int = 0,
+    sigma: float = 1.0,
+) -> Location:
+    setup, fringes = vis.setup, fringes_of_step(vis, step, sigma)
+    locator = Locator(setup, settings)
+    return locator.locate(fringes, setup.phase_centre_rad[step], setup.step_s[step])[0]

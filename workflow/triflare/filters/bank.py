@@ -43,7 +43,7 @@ def matched_bank(scan_steps: int, max_width: int, *, dense: bool) -> list[TimeFi
 
 
 @dataclass(frozen=True)
-class Sweep:
+class TrialSeries:
     """One filter, tried with its pulse starting at each of some steps."""
 
     time_filter: TimeFilter

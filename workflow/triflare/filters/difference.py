@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from triflare.core.visibilities import Visibilities
-from triflare.filters.bank import FIRST_DIFFERENCE, Sweep
-from triflare.filters.fit import apply_filters, empty_strips, unpack_strips
-from triflare.filters.noise import measure_noise_gain
+from triflare.filters.bank import FIRST_DIFFERENCE, TrialSeries
+from triflare.filters.filtered import FilteredTrials
+from triflare.filters.noise import measure_inverse_rms
 
 
 def difference(visibilities: Visibilities) -> Visibilities:
@@ -18,11 +18,10 @@ def difference(visibilities: Visibilities) -> Visibilities:
     n_channels, n_polarisations, _, n_baselines = visibilities.setup.shape
     changes, present = np.zeros_like(visibilities.data), np.zeros_like(visibilities.weight)
     for scan in visibilities.setup.scans:
-        strips = empty_strips(n_baselines, len(scan))
+        trials = FilteredTrials([TrialSeries(FIRST_DIFFERENCE, scan)], n_baselines)
         for channel, polarisation in np.ndindex(n_channels, n_polarisations):
             data, weight = visibilities.read(channel, polarisation, scan.start, scan.stop)
-            gain = measure_noise_gain(data, weight)
-            apply_filters(data, weight, scan.start, [Sweep(FIRST_DIFFERENCE, scan)], gain, strips)
+            trials.fill(data, weight, scan.start, measure_inverse_rms(data, weight))
             where = channel, polarisation, slice(scan.start, scan.stop)
-            changes[where], present[where] = unpack_strips(strips, slice(len(scan)), n_baselines)
+            changes[where], present[where] = trials.read(slice(None))
     return replace(visibilities, data=changes, weight=present)

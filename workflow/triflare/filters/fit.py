@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from triflare.core.jit import kernel
 from triflare.core.simd import LANES, load, splat, sqrt, store, unzip, where_greater, zero_vectors
-from triflare.filters.bank import Sweep
+from triflare.filters.bank import TrialSeries
 
 Strips = NDArray[np.float32]
 REAL, IMAG, VARIANCE = range(3)
@@ -39,32 +39,36 @@ def apply_filters(
     data: NDArray[np.complex64],
     weight: NDArray[np.float32],
     first_step: int,
-    sweeps: Sequence[Sweep],
-    gain: NDArray[np.float32],
+    series: Sequence[TrialSeries],
+    inverse_rms: NDArray[np.float32],
     out: Strips,
 ) -> None:
-    """Write each trial's fitted pulse height, over the error that the weights imply, times `gain`.
+    """Write each trial's fitted pulse height over its error: inverse_rms x A / sqrt(var A).
 
+    A = mean(V on the pulse) - line(t), where the line is fitted to the flanks and t is the pulse's
+    mean time, all weighted. var A = 1 / sum(w on the pulse) + var line(t), for weights w.
     `data` and `weight` are (step, baseline) from `first_step` on; other steps count as missing.
-    `gain` is (strip, LANES). The trials of the sweeps follow one another in `out`.
+    `inverse_rms` is (baseline,). The trials of the series follow one another in `out`.
     """
+    scales = np.zeros((len(out), LANES), np.float32)
+    scales.ravel()[: len(inverse_rms)] = inverse_rms
     table = [
-        (*s.time_filter, s.starts.start - first_step, s.starts.step, len(s.starts)) for s in sweeps
+        (*s.time_filter, s.starts.start - first_step, s.starts.step, len(s.starts)) for s in series
     ]
     floats = np.ascontiguousarray(data).view(np.float32)
-    longest = max(len(sweep.reach) for sweep in sweeps)
-    _filter_strips(floats, np.ascontiguousarray(weight), np.array(table), longest, gain, out)
+    longest = max(len(each.reach) for each in series)
+    _filter_strips(floats, np.ascontiguousarray(weight), np.array(table), longest, scales, out)
 
 
 @kernel
 def _filter_strips(
-    floats: NDArray, weight: NDArray, table: NDArray, longest: int, gain: NDArray, out: Strips
+    floats: NDArray, weight: NDArray, table: NDArray, longest: int, scales: NDArray, out: Strips
 ) -> None:
     steps = zero_vectors(len(weight), 3)
     bins = zero_vectors(longest, 4)
     for strip in range(len(out)):
         _load_strip(floats, weight, strip * LANES, steps)
-        strip_gain = load(gain, (strip,))
+        strip_scale = load(scales, (strip,))
         trial = 0
         for bin_steps, pulse, before, after, start, stride, count in table:
             hop = stride // bin_steps
@@ -72,7 +76,7 @@ def _filter_strips(
             _sum_bins(steps, start - before * bin_steps, bin_steps, n_bins, bins)
             for first in range(before, before + count * hop, hop):
                 real, imag, variance = _fit_pulse(bins, first, pulse, before, after)
-                scale = strip_gain / sqrt(variance)
+                scale = strip_scale / sqrt(variance)
                 store(out, (strip, trial, REAL), _bounded(real * scale, scale))
                 store(out, (strip, trial, IMAG), _bounded(imag * scale, scale))
                 store(out, (strip, trial, VARIANCE), where_greater(scale, 0, 1, 0))

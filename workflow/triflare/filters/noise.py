@@ -1,4 +1,4 @@
-"""Measure the thermal noise from the data, and turn down baselines that vary by more."""
+"""Measure the thermal noise from the data, and downweight baselines that vary by more."""
 
 import math
 
@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from triflare.core.baselines import antenna_pairs, count_antennas
 from triflare.core.jit import kernel
 from triflare.core.simd import (
-    LANES,
     load,
     rough_exp,
     rough_log,
@@ -18,7 +17,7 @@ from triflare.core.simd import (
     where_greater,
     zero_vectors,
 )
-from triflare.filters.bank import SECOND_DIFFERENCE, Sweep
+from triflare.filters.bank import SECOND_DIFFERENCE, TrialSeries
 from triflare.filters.fit import IMAG, REAL, VARIANCE, Strips, apply_filters, empty_strips
 
 _SAMPLES_PER_ANTENNA = 4800  # give its noise to 2%
@@ -32,39 +31,40 @@ _TRIM = 5.0
 _TRIMMED_TO_MEAN = 1 / (1 - _TRIM / math.expm1(_TRIM))
 
 # Chance scatters the mean power of n trials by about 1.3 / sqrt(n). Limits, times sqrt(n):
-_EXCESS_TOLERANCE = 3.0  # on a filter's power, before the baseline is turned down
+_EXCESS_TOLERANCE = 3.0  # on a filter's power, before the baseline is downweighted
 _MODEL_TOLERANCE = 5.0  # on the log of a baseline's noise, before it leaves the antenna model
 _OVERLAP = 0.6  # neighbouring trials count as one over this share of a pulse
 
 
-def measure_noise_gain(
+def measure_inverse_rms(
     data: NDArray[np.complex64], weight: NDArray[np.float32]
 ) -> NDArray[np.float32]:
-    """The (strip, LANES) gain with which `apply_filters` gives thermal noise a variance of 1.
+    """(baseline,) 1 / sqrt(E|noise|^2) of a sample of weight 1, in the inverse of the data's unit.
 
     `data` and `weight` are (step, baseline). The noise is that of second differences, which the
     steady sky hardly reaches; their outliers, such as a pulse, are left out. A short scan says
-    little of one baseline, so noise is modelled as the product of a factor for each antenna.
+    little of one baseline, so noise is modelled as E|noise_ij|^2 = f_i f_j, a factor an antenna.
     """
     n_steps, n_baselines = data.shape
     n_antennas = count_antennas(n_baselines)
     n_trials = min(max(_SAMPLES_PER_ANTENNA // n_antennas, _NOISE_TRIALS[0]), _NOISE_TRIALS[1])
-    sweep = Sweep(SECOND_DIFFERENCE, range(0, n_steps, -(-n_steps // n_trials)))
-    strips = empty_strips(n_baselines, len(sweep.starts))
-    gain = np.full((len(strips), LANES), _inverse_amplitude(data, weight), np.float32)
-    apply_filters(data, weight, 0, [sweep], gain, strips)
-    power, count = _measure_power(strips, len(sweep.starts))
+    series = TrialSeries(SECOND_DIFFERENCE, range(0, n_steps, -(-n_steps // n_trials)))
+    strips = empty_strips(n_baselines, len(series.starts))
+    inverse_rms = np.full(n_baselines, _inverse_amplitude(data, weight), np.float32)
+    apply_filters(data, weight, 0, [series], inverse_rms, strips)
+    power, count = _measure_power(strips, len(series.starts))
     noise = _model_noise(power, count, n_antennas, *antenna_pairs(n_antennas))
-    return gain / np.sqrt(noise).reshape(gain.shape)
+    return inverse_rms / np.sqrt(noise[:n_baselines])
 
 
 @kernel
-def turn_down_excess(
+def downweight_excess(
     strips: Strips, edges: NDArray[np.intp], filters: NDArray[np.int64]
 ) -> NDArray[np.float32]:
     """Divide each baseline by how far its power under each filter exceeds its stated variance.
 
-    This is inverse-variance weighting, with whatever leaks through a filter counted as noise.
+    Values and variances take the factor 1 / P, where P = mean(|value|^2 / variance) over the
+    trials is clearly above 1. That is inverse-variance weighting, with leakage counted as noise.
     Row f of `filters` is the TimeFilter of the trials edges[f]:edges[f + 1]. Returns the factors,
     (filter, strip, LANES).
     """

@@ -1,1 +1,1 @@
-"""Place candidates on the sky, where the phases allow it."""
+"""Measure each trigger: its light curve, spectrum, closure products, position and veto."""

@@ -61,5 +61,7 @@ def _misfit(phased: Fringes) -> float:
     """The reduced chi-square of the antennas' phases about the plane wave, at least 1."""
     weight = to_matrix(phased.variance.sum(axis=0, dtype=float)).sum(axis=0)
     residual = to_matrix(phased.values.sum(axis=0, dtype=complex)).imag.sum(axis=0)
-    lit = weight > 0
-    return max(np.sum(2 * residual[lit] ** 2 / weight[lit]) / max(lit.sum() - 3, 1), 1.0)
+    present = weight > 0
+    return max(
+        np.sum(2 * residual[present] ** 2 / weight[present]) / max(present.sum() - 3, 1), 1.0
+    )

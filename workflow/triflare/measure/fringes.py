@@ -1,13 +1,15 @@
-"""A candidate's visibilities, as the fringes of one source."""
+"""A trigger's visibilities, as the fringes of one source."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from triflare.core.candidates import Evidence
 from triflare.core.geometry import from_phase_centre
-from triflare.core.visibilities import SPEED_OF_LIGHT_M_S, Setup
+from triflare.core.visibilities import SPEED_OF_LIGHT_M_S, Setup, VisibilitySource
+from triflare.detect.trials import delay_steps
+from triflare.measure.cutouts import Cutout
 
 
 @dataclass(frozen=True)
@@ -21,16 +23,47 @@ class Fringes:
     bandwidth_hz: NDArray[np.float64]  # (band,)
 
     @classmethod
-    def of(cls, evidence: Evidence, setup: Setup) -> "Fringes":
-        """The bands that hold any data. A baseline without uvw is left out."""
-        lit = evidence.variance.any(axis=(1, 2))
-        uvw = evidence.uvw_m[lit] * (setup.freq_hz[lit] / SPEED_OF_LIGHT_M_S)[:, None, None]
+    def from_bands(
+        cls,
+        setup: Setup,
+        bands: NDArray[np.intp],
+        filtered: NDArray[np.complex64],
+        variance: NDArray[np.float32],
+        uvw_m: NDArray[np.float64],
+    ) -> "Fringes":
+        """From (band, polarisation, baseline) values and variances, and (band, baseline, 3) uvw.
+
+        Bands without data are dropped, and baselines without uvw are left out.
+        """
+        present = variance.any(axis=(1, 2))
+        freq_hz, bandwidth_hz = setup.freq_hz[bands[present]], setup.bandwidth_hz[bands[present]]
+        uvw = uvw_m[present] * (freq_hz / SPEED_OF_LIGHT_M_S)[:, None, None]
         placed = np.einsum("...i,...i", uvw, uvw) > 0
         uvw[~placed] = 0
-        values, variance = evidence.filtered[lit].sum(axis=1), evidence.variance[lit].sum(axis=1)
-        return cls(
-            values * placed, variance * placed, uvw, setup.freq_hz[lit], setup.bandwidth_hz[lit]
-        )
+        values, variance = filtered[present].sum(axis=1), variance[present].sum(axis=1)
+        return cls(values * placed, variance * placed, uvw, freq_hz, bandwidth_hz)
+
+    @classmethod
+    def of(
+        cls, source: VisibilitySource, cutout: Cutout, centre: float
+    ) -> tuple["Fringes", NDArray[np.float64]]:
+        """Of a pulse centred on a fractional step; and the (2,) ICRS phase centre at that time."""
+        setup, trigger = source.setup, cutout.trigger
+        bands = np.flatnonzero(trigger.bands)
+        # The trial weighs its steps by the pulse's flux in each, so its uvw is their centroid's.
+        centre = np.clip(centre, trigger.start, trigger.start + trigger.width - 1)
+        delays = np.rint(delay_steps(setup, trigger.dm, trigger.start))[bands]
+        steps = np.minimum(centre + delays, setup.scan_of(trigger.start)[-1])
+        uvw_at = {step: _interpolate_uvw(source, step) for step in np.unique(steps)}
+        uvw_m = np.array([uvw_at[step] for step in steps])
+        fringes = cls.from_bands(setup, bands, cutout.filtered, cutout.variance, uvw_m)
+        return fringes, setup.phase_centre_rad[round(centre)]
+
+    @cached_property
+    def excess_power(self) -> float:
+        """sum (|value|^2 - variance), but no less than its own noise."""
+        excess = np.vdot(self.values, self.values).real - self.variance.sum(dtype=float)
+        return float(max(excess, np.linalg.norm(self.variance)))
 
     @property
     def sigma(self) -> float:
@@ -47,7 +80,10 @@ class Fringes:
         return replace(self, values=values, variance=variance, uvw=self.uvw[:, baselines])
 
     def toward(self, offset: ArrayLike) -> "Fringes":
-        """Phased to an offset, and weighted by what bandwidth smearing leaves of a source there."""
+        """Phased to an offset (l, m), and weighted by what bandwidth smearing leaves there.
+
+        V sinc(p bandwidth / freq) exp(-2 pi i p), where p = u l + v m + w (n - 1) in turns.
+        """
         turns = self.uvw @ from_phase_centre(offset)
         across_band = turns * (self.bandwidth_hz / self.freq_hz)[:, None]
         coherence = np.sinc(across_band.astype(np.float32))
@@ -61,3 +97,9 @@ def phasor(turns: NDArray[np.floating]) -> NDArray[np.complex64]:
     result = np.empty(angle.shape, np.complex64)
     result.real, result.imag = np.cos(angle), np.sin(angle)
     return result
+
+
+def _interpolate_uvw(source: VisibilitySource, step: float) -> NDArray[np.float64]:
+    before, after = source.read_uvw(int(step)), source.read_uvw(int(np.ceil(step)))
+    between = before + (after - before) * (step % 1)
+    return np.where(np.isnan(between), np.fmax(before, after), between)

@@ -1,4 +1,4 @@
-"""An event's light curve and dynamic spectrum, and the extent that they give it."""
+"""A trigger's light curve and dynamic spectrum, and the extent that they give it."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triflare.core.jit import kernel
-from triflare.core.visibilities import VisibilitySource
-from triflare.detect.plan import delay_steps
+from triflare.core.visibilities import Setup, VisibilitySource
 from triflare.detect.scores import add_scores
+from triflare.detect.trials import delay_steps
+from triflare.detect.triggers import Trigger
 from triflare.measure.cutouts import Cutout
 
 _MIN_MARGIN_STEPS = 12
@@ -22,67 +23,57 @@ _CLEAR_SIGMAS = 5.0  # a difference that noise does not make
 @dataclass(frozen=True)
 class LightCurve:
     steps: range  # of the observation, at the top of the band
-    dynamic_spectrum: NDArray[np.float32]  # (band, step) in sigmas; NaN where missing
-    flux: NDArray[np.float32]  # (step,) the event's bands together, in sigmas
+    flux: NDArray[np.float32]  # (step,) the trigger's bands together, in sigmas; NaN where missing
     pulse: range  # the steps above half of the pulse's height
     centre: float  # in steps of the observation
+    mjd: float  # of the centre
+    width_s: float  # of the pulse
 
 
 def measure_light_curve(
-    source: VisibilitySource, cutout: Cutout, template: NDArray[np.complex64], *, all_bands: bool
+    source: VisibilitySource, cutout: Cutout, template: NDArray[np.complex64]
 ) -> LightCurve:
-    """Project the unfiltered steps around an event on its template.
+    """Project the unfiltered steps around a trigger on its template T, from `view_closure`.
 
-    With `all_bands`, bands outside the event are filled in with the nearest band's template.
+    flux(t) = Re sum conj(T) (V(t) - mean V) over baselines, polarisations and bands, divided by
+    its noise, and less its trend and level away from the pulse.
     """
-    setup, event = source.setup, cutout.event
-    scan = setup.scan_of(event.start)
-    margin = max(_MIN_MARGIN_STEPS, _MARGIN_WIDTHS * event.width)
-    steps = range(
-        max(event.start - margin, scan.start), min(event.start + event.width + margin, scan.stop)
-    )
-    shifts = np.rint(delay_steps(setup, event.dm, scan.start)).astype(int)
-    own_bands = np.flatnonzero(event.bands)
-    lanes = np.full((*setup.shape[:2], len(steps)), np.nan, np.float32)
-    for band in range(len(shifts)) if all_bands else own_bands:
-        start, stop = steps.start + shifts[band], min(steps.stop + shifts[band], scan.stop)
-        row = np.abs(own_bands - band).argmin()
-        for polarisation in range(setup.shape[1] if start < stop else 0):
-            lane = row, polarisation
-            beam = template[lane] * cutout.variance[lane]
-            data, weight = source.read(band, polarisation, start, stop)
-            projected = _project(data, weight, cutout.gain[lane], beam)
-            if not event.bands[band]:  # the gain was another band's
-                projected /= _median(np.abs(projected)[None]).item() / _MEDIAN_SIGMAS or 1
-            lanes[band, polarisation, : stop - start] = projected
-
-    trial = slice(event.start - steps.start, event.start - steps.start + event.width)
-    spectra = _level_off(_add(lanes, axis=1), trial)
-    flux = _level_off(_add(spectra[own_bands], axis=0)[None], trial)[0]
+    setup, trigger = source.setup, cutout.trigger
+    steps, trial = _choose_steps(setup, trigger)
+    spectra = _project_bands(source, cutout, template, np.flatnonzero(trigger.bands))
+    flux = _level_off(_add(spectra, axis=0)[None], trial)[0]
     # A faint pulse is about as wide as its filter; further out its curve is the steady sky's.
-    slack = max(2, event.width) if event.significance < _FAINT_SIGMAS else len(steps)
+    slack = max(2, trigger.width) if trigger.significance < _FAINT_SIGMAS else len(steps)
     nearby = (
-        np.abs(np.arange(len(steps)) - trial.start - (event.width - 1) / 2)
-        < event.width / 2 + slack
+        np.abs(np.arange(len(steps)) - trial.start - (trigger.width - 1) / 2)
+        < trigger.width / 2 + slack
     )
     above_half = find_half_maximum(np.where(nearby, flux, np.nan), trial)
     heights = np.fmax(flux[above_half], 0) + 1e-6
     centre = float(np.average(steps[above_half], weights=heights))
-    return LightCurve(steps, spectra, flux, steps[above_half], centre)
+    pulse, mjd = steps[above_half], float(np.interp(centre, steps, setup.mjd[steps]))
+    return LightCurve(steps, flux, pulse, centre, mjd, float(setup.step_s[pulse].sum()))
 
 
-def find_lit_bands(spectrum: NDArray[np.float64]) -> slice:
+def measure_dynamic_spectrum(
+    source: VisibilitySource, cutout: Cutout, template: NDArray[np.complex64]
+) -> NDArray[np.float32]:
+    """(band, step) the light curve of every band, in sigmas; NaN where missing."""
+    return _project_bands(source, cutout, template, np.arange(len(source.setup.freq_hz)))
+
+
+def find_occupied_bands(spectrum: NDArray[np.float64]) -> slice:
     """The part of a spectrum, in sigmas, outside which it is clearly dark; else all of it."""
     peak = int(np.convolve(spectrum, np.ones(3), "full")[1:-1].argmax())
-    lit = find_half_maximum(spectrum, slice(peak, peak + 1))
-    height = spectrum[lit].mean()
+    occupied = find_half_maximum(spectrum, slice(peak, peak + 1))
+    height = spectrum[occupied].mean()
 
     def is_dark(part: NDArray[np.float64]) -> bool:
         return (height / 4 - part).sum() > _CLEAR_SIGMAS * np.sqrt(len(part))
 
     return slice(
-        lit.start if is_dark(spectrum[: lit.start]) else 0,
-        lit.stop if is_dark(spectrum[lit.stop :]) else len(spectrum),
+        occupied.start if is_dark(spectrum[: occupied.start]) else 0,
+        occupied.stop if is_dark(spectrum[occupied.stop :]) else len(spectrum),
     )
 
 
@@ -102,6 +93,41 @@ def find_half_maximum(values: NDArray, seed: slice) -> slice:
         first = anchor - int(surplus[anchor::-1].argmin())
         stretch = slice(first, anchor + 1 + int(surplus[anchor + 1 :].argmax()))
     return stretch
+
+
+def _choose_steps(setup: Setup, trigger: Trigger) -> tuple[range, slice]:
+    """The steps of a light curve, and which of them are the trigger's."""
+    scan = setup.scan_of(trigger.start)
+    margin = max(_MIN_MARGIN_STEPS, _MARGIN_WIDTHS * trigger.width)
+    first = max(trigger.start - margin, scan.start)
+    steps = range(first, min(trigger.start + trigger.width + margin, scan.stop))
+    return steps, slice(trigger.start - first, trigger.start - first + trigger.width)
+
+
+def _project_bands(
+    source: VisibilitySource,
+    cutout: Cutout,
+    template: NDArray[np.complex64],
+    bands: NDArray[np.intp],
+) -> NDArray[np.float32]:
+    """(band, step) dedispersed. A band outside the trigger takes the nearest one's template."""
+    setup, trigger = source.setup, cutout.trigger
+    scan, (steps, trial) = setup.scan_of(trigger.start), _choose_steps(setup, trigger)
+    shifts = np.rint(delay_steps(setup, trigger.dm, scan.start)).astype(int)
+    own_bands = np.flatnonzero(trigger.bands)
+    curves = np.full((len(bands), setup.shape[1], len(steps)), np.nan, np.float32)
+    for curve, band in zip(curves, bands.tolist(), strict=True):
+        start, stop = steps.start + shifts[band], min(steps.stop + shifts[band], scan.stop)
+        row = np.abs(own_bands - band).argmin()
+        for polarisation in range(setup.shape[1] if start < stop else 0):
+            where = row, polarisation
+            beam = template[where] * cutout.variance[where]
+            data, weight = source.read(band, polarisation, start, stop)
+            projected = _project(data, weight, cutout.inverse_rms[where], beam)
+            if not trigger.bands[band]:  # the noise was another band's
+                projected /= _median(np.abs(projected)[None]).item() / _MEDIAN_SIGMAS or 1
+            curve[polarisation, : stop - start] = projected
+    return _level_off(_add(curves, axis=1), trial)
 
 
 def _add(sigmas: NDArray[np.float32], axis: int) -> NDArray[np.float32]:
@@ -129,12 +155,12 @@ def _median(rows: NDArray[np.float32]) -> NDArray[np.float32]:
 def _project(
     data: NDArray[np.complex64],
     weight: NDArray[np.float32],
-    gain: NDArray[np.float32],
+    inverse_rms: NDArray[np.float32],
     beam: NDArray[np.complex64],
 ) -> NDArray[np.float32]:
     """(step,) the real part of beam* . (data less each baseline's mean), in sigmas."""
     along = np.empty(data.shape, np.float32)
-    mean, total = np.zeros_like(gain), np.full_like(gain, 1e-37)
+    mean, total = np.zeros_like(inverse_rms), np.full_like(inverse_rms, 1e-37)
     for step in range(len(data)):
         for baseline in range(len(beam)):
             value, pointing = data[step, baseline], beam[baseline]
@@ -147,7 +173,7 @@ def _project(
     for step in range(len(data)):
         signal = variance = np.float32(0)
         for baseline in range(len(beam)):
-            per_sigma = gain[baseline] * np.sqrt(weight[step, baseline])
+            per_sigma = inverse_rms[baseline] * np.sqrt(weight[step, baseline])
             signal += per_sigma * (along[step, baseline] - mean[baseline])
             variance += beam_power[baseline] * (per_sigma > 0)
         result[step] = signal / np.sqrt(variance / 2)

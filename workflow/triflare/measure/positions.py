@@ -1,107 +1,129 @@
-"""Give each transient a position where its phases support one, or else try the veto."""
+"""Give a trigger a position, where its phases support one."""
 
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import nan
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from triflare.core.candidates import Candidate, SearchResult, SkyImage
-from triflare.core.geometry import offset_to_radec_deg, tangent_axes
-from triflare.core.visibilities import SPEED_OF_LIGHT_M_S, Setup
+from triflare.core.candidates import SkyImage
+from triflare.core.geometry import (
+    half_power_radius_rad,
+    offset_to_radec_deg,
+    radec_deg_to_direction,
+    tangent_axes,
+)
+from triflare.core.visibilities import Setup
 from triflare.measure.fitting import Fit, fit_peak, position_error_rad
 from triflare.measure.fringes import Fringes
 from triflare.measure.imaging import Imager, transform
 from triflare.measure.settings import LocaliseSettings
-from triflare.measure.support import chance_of_fit, explained_share
-from triflare.measure.veto import find_emitter
+from triflare.measure.support import alignment, antenna_phasors, chance_of_fit, explained_share
 
+_HALF_POWER_RADII = 2  # searched by default: to about the primary beam's first null
 _WIDEST_FIELD_RAD = np.radians(75)
 _CHEAP_PIXELS = 512  # a compact array looks past its field, for a source that a grating lobe mimics
 _MIN_EXPLAINED = 0.5  # antenna phases 30 degrees rms off the plane wave leave this much
 _MAX_ERROR = 0.1  # of the field's radius
+_KNOWN_ALIGNMENT = 0.95  # only a grating lobe fits as well, and a known source has none
 _EARTH_TURNS_RAD_S = 7.292e-5
 _IMAGE_PIXELS = 65
 _IMAGE_PIXEL_RAD = 0.5  # rms phase over the baselines
 
 
-class _NoPositionError(Exception):
+@dataclass(frozen=True)
+class Location:
+    """ICRS; NaN if not known."""
+
+    ra_deg: float = nan
+    dec_deg: float = nan
+    error_deg: float = nan
+    remark: str = ""  # why there is no position
+    vetoed: bool = False  # whether it comes from nearby or from the horizon
+
+
+class SourceFit(NamedTuple):
+    offset: NDArray[np.float64]  # (2,) direction cosines
+    error_rad: float
+    has_rival: bool  # another peak that fits as well, and widens the error
+
+
+class NoPositionError(Exception):
     """Says why."""
 
 
-def localise_candidates(
-    result: SearchResult, settings: LocaliseSettings, *, threads: int = 1
-) -> SearchResult:
-    with ThreadPoolExecutor(threads) as pool:
-        located = pool.map(lambda each: _localise(each, result.setup, settings), result.candidates)
-        return replace(result, candidates=tuple(located))
-
-
-def field_radius(setup: Setup, settings: LocaliseSettings) -> float:
+def search_radius(setup: Setup, settings: LocaliseSettings) -> float:
     """As a direction cosine. With no dish size, most of the sky."""
-    beam_rad = SPEED_OF_LIGHT_M_S / setup.freq_hz[0] / setup.dish_diameter_m
+    beam_rad = _HALF_POWER_RADII * half_power_radius_rad(setup.freq_hz[0], setup.dish_diameter_m)
     return np.sin(np.fmin(np.radians(settings.field_radius_deg) or beam_rad, _WIDEST_FIELD_RAD))
 
 
-def _localise(candidate: Candidate, setup: Setup, settings: LocaliseSettings) -> Candidate:
-    if candidate.evidence is None:
-        return candidate
-    if candidate.label != "transient":
-        return replace(candidate, remark=candidate.remark or "only transients are imaged")
-    fringes, centre_rad = Fringes.of(candidate.evidence, setup), candidate.evidence.phase_centre_rad
-    if not fringes.variance.any():
-        return replace(candidate, remark="the file gives no baseline coordinates")
-    radius = field_radius(setup, settings)
-    try:
-        fit, error_rad = _find_source(fringes, radius, settings)
-    except _NoPositionError as reason:
-        emitter = settings.veto and find_emitter(
-            fringes, setup.antenna_xyz_m, radius, settings.max_chance
-        )
-        return (
-            candidate.overruled("rfi", emitter)
-            if emitter
-            else replace(candidate, remark=str(reason))
-        )
-    if np.isnan(centre_rad).any():
-        return replace(candidate, remark="the file gives no phase centre")
-    # The array turns about the phase centre in the time by which the event's centre is unsure.
-    unsure_s = np.sqrt(candidate.width_s * np.median(setup.step_s) / 12)
-    error_rad = np.hypot(error_rad, np.hypot(*fit.offset) * _EARTH_TURNS_RAD_S * unsure_s)
-    ra_deg, dec_deg = offset_to_radec_deg(fit.offset, centre_rad)
-    axes = tangent_axes(*np.radians([ra_deg, dec_deg])) @ tangent_axes(*centre_rad).T
-    return replace(
-        candidate,
-        ra_deg=ra_deg,
-        dec_deg=dec_deg,
-        position_error_deg=float(np.degrees(error_rad)),
-        image=_close_up(fit, axes[:2]),
-    )
-
-
-def _find_source(fringes: Fringes, radius: float, settings: LocaliseSettings) -> tuple[Fit, float]:
+def find_source(fringes: Fringes, radius: float, settings: LocaliseSettings) -> SourceFit:
+    """Image the field and fit its peaks. Raises NoPositionError."""
     imager = Imager(fringes)
     searched = np.clip(imager.reach(_CHEAP_PIXELS), radius, np.sin(_WIDEST_FIELD_RAD))
     fits = [fit_peak(fringes, peak.offset) for peak in imager.find_peaks(searched)]
-    fits.sort(key=lambda fit: -fit.fringes.significance)
+    return _judge(sorted(fits, key=lambda fit: -fit.fringes.significance), radius, settings)
+
+
+def refit_known_source(
+    fringes: Fringes,
+    centre_rad: NDArray[np.float64],
+    known: Sequence[Location],
+    radius: float,
+    settings: LocaliseSettings,
+) -> tuple[int, SourceFit] | None:
+    """Which known position the trigger is at, if any, and its own fit there. Makes no image."""
+    offsets = {}
+    for index, each in enumerate(known):
+        direction = radec_deg_to_direction(each.ra_deg, each.dec_deg, centre_rad)
+        if direction[2] > 0 and np.hypot(*direction[:2]) <= radius:
+            offsets[index] = direction[:2]
+    if not offsets:
+        return None
+    best = max(offsets, key=lambda index: fringes.toward(offsets[index]).significance)
+    fit = fit_peak(fringes, offsets[best])
+    if alignment(antenna_phasors(fit.fringes.values.sum(axis=0))) < _KNOWN_ALIGNMENT:
+        return None
+    try:
+        return best, _judge([fit], radius, settings)
+    except NoPositionError:
+        return None
+
+
+def place(fit: SourceFit, centre_rad: NDArray[np.float64], unsure_s: float) -> Location:
+    """The error grows by the angle |offset| x the Earth's rotation in `unsure_s`."""
+    if np.isnan(centre_rad).any():
+        return Location(remark="the file gives no phase centre")
+    error_rad = np.hypot(fit.error_rad, np.hypot(*fit.offset) * _EARTH_TURNS_RAD_S * unsure_s)
+    return Location(*offset_to_radec_deg(fit.offset, centre_rad), float(np.degrees(error_rad)))
+
+
+def image_source(fringes: Fringes, centre_rad: NDArray[np.float64], source: Location) -> SkyImage:
+    """A small dirty image about a position, in sigmas."""
+    fit = fit_peak(fringes, radec_deg_to_direction(source.ra_deg, source.dec_deg, centre_rad)[:2])
+    axes = tangent_axes(*np.radians([source.ra_deg, source.dec_deg])) @ tangent_axes(*centre_rad).T
+    phased, pixel_rad = fit.fringes, _IMAGE_PIXEL_RAD / fit.slopes.max()
+    uv = phased.uvw.reshape(-1, 3) @ axes[:2].T
+    image = transform(phased.values.ravel(), uv, pixel_rad, _IMAGE_PIXELS)
+    return SkyImage(image / np.float32(phased.sigma), float(np.degrees(pixel_rad)))
+
+
+def _judge(fits: list[Fit], radius: float, settings: LocaliseSettings) -> SourceFit:
+    """The first and best of the fits, if it passes every test."""
     if not fits or chance_of_fit(fits[0]) > settings.max_chance:
-        raise _NoPositionError(
+        raise NoPositionError(
             "no direction in the field fits the phases beyond chance: the data are uncalibrated, "
             "the antennas too few, or the source elsewhere"
         )
-    if explained_share(fits[0].fringes) < _MIN_EXPLAINED:
-        raise _NoPositionError("the image's peak holds too little of the event")
-    error_rad = position_error_rad(fits[0], fits[1:], np.radians(settings.phase_floor_deg))
+    best, floor_rad = fits[0], np.radians(settings.phase_floor_deg)
+    if explained_share(best.fringes) < _MIN_EXPLAINED:
+        raise NoPositionError("the image's peak holds too little of the event")
+    error_rad = position_error_rad(best, fits[1:], floor_rad)
     if error_rad > _MAX_ERROR * radius:
-        raise _NoPositionError("directions far apart fit the phases equally well")
-    if np.hypot(*fits[0].offset) > radius:
-        raise _NoPositionError("the direction that fits best is outside the field")
-    return fits[0], error_rad
-
-
-def _close_up(fit: Fit, east_and_north: NDArray[np.float64]) -> SkyImage:
-    """`east_and_north` (2, 3) are the directions at the source, in the uvw frame."""
-    fringes, pixel_rad = fit.fringes, _IMAGE_PIXEL_RAD / fit.slopes.max()
-    uv = fringes.uvw.reshape(-1, 3) @ east_and_north.T
-    image = transform(fringes.values.ravel(), uv, pixel_rad, _IMAGE_PIXELS)
-    return SkyImage(image / np.float32(fringes.sigma), float(np.degrees(pixel_rad)))
+        raise NoPositionError("directions far apart fit the phases equally well")
+    if np.hypot(*best.offset) > radius:
+        raise NoPositionError("the direction that fits best is outside the field")
+    return SourceFit(best.offset, error_rad, error_rad > position_error_rad(best, [], floor_rad))

@@ -9,8 +9,8 @@ from triflare.core.settings import setting
 class LocaliseSettings:
     field_radius_deg: float = setting(
         0.0,
-        "How far from the phase centre to look. 0 takes the wavelength over the dish diameter, "
-        "which is about twice the half-power radius.",
+        "How far from the phase centre to look. 0 takes twice the half-power radius of the "
+        "primary beam, at the lowest frequency.",
         minimum=0,
         maximum=90,
     )

@@ -1,4 +1,4 @@
-"""Whether a wavefront explains a candidate's phases, or only happens to."""
+"""Whether a wavefront explains a trigger's phases, or only happens to."""
 
 import numpy as np
 from numpy.typing import NDArray

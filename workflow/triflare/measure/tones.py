@@ -1,4 +1,4 @@
-"""Reduce a candidate to one phasor an antenna at a few frequencies, from low to high.
+"""Reduce a trigger to one phasor an antenna at a few frequencies, from low to high.
 
 The product of one sub-band and the conjugate of another is a visibility at their beat frequency.
 Its long wavelength finds a wavefront on a coarse grid, and the antennas' own phases cancel in it.

@@ -1,5 +1,8 @@
 """Recognise an emitter near the array or at its horizon."""
 
+from functools import cached_property
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,6 +11,7 @@ from triflare.core.geometry import ground_positions_m
 from triflare.core.visibilities import SPEED_OF_LIGHT_M_S
 from triflare.measure.fringes import Fringes, phasor
 from triflare.measure.imaging import Imager
+from triflare.measure.settings import LocaliseSettings
 from triflare.measure.support import alignment, antenna_phasors, log_chance_aligned
 from triflare.measure.tones import Tone, measure_tones
 from triflare.measure.wavefronts import Wavefront, search_wavefronts
@@ -21,27 +25,64 @@ _LEAD_OVER_FIELD = 0.15  # in alignment
 _EVEN_SCATTER = 0.6  # of the amplitudes, over their mean
 
 
-def find_emitter(
-    fringes: Fringes, antenna_xyz_m: NDArray[np.float64], radius: float, max_chance: float
-) -> str:
-    """Where the candidate comes from, if that is clearly not the sky; otherwise empty."""
-    if len(antenna_xyz_m) < _MIN_ANTENNAS or np.isnan(antenna_xyz_m).any():
-        return ""
-    ground_m = ground_positions_m(antenna_xyz_m)
-    ground_m -= np.median(ground_m, axis=0)
-    extent_m = np.linalg.norm(ground_m, axis=1).max()
-    tones = measure_tones(fringes, extent_m)
-    wavefronts = list(search_wavefronts(tones, ground_m))
-    for tone in reversed(tones):
-        fit, wavefront = _best_beyond_chance(tone, wavefronts, max_chance / len(tones))
-        if wavefront is None:
-            continue
-        remark = _describe(wavefront, tone, ground_m)
-        if tone is not tones[-1] and wavefront.distance_m < extent_m and _evenly_lit(tone):
-            return ""  # uncalibrated cables that run out from a hub delay a beat in the same way
-        if not remark or fit > _alignment_in_field(tone, fringes, radius) + _LEAD_OVER_FIELD:
-            return remark
-    return ""
+class Emitter(NamedTuple):
+    wavefront: Wavefront
+    remark: str  # where it is, in words
+
+
+class EmitterSearch:
+    """Looks for what a trigger comes from, if that is clearly not the sky."""
+
+    def __init__(
+        self,
+        fringes: Fringes,
+        antenna_xyz_m: NDArray[np.float64],
+        radius: float,
+        settings: LocaliseSettings,
+    ) -> None:
+        self._fringes, self._xyz_m = fringes, antenna_xyz_m
+        self._radius, self._max_chance = radius, settings.max_chance
+        enough = len(antenna_xyz_m) >= _MIN_ANTENNAS and np.isfinite(antenna_xyz_m).all()
+        self._possible = settings.veto and enough
+
+    def search(self) -> Emitter | None:
+        """In all directions and at all distances."""
+        if not self._possible:
+            return None
+        return self._judge(list(search_wavefronts(self._tones, self._ground_m)))
+
+    def confirm(self, wavefront: Wavefront) -> Emitter | None:
+        """Put an earlier trigger's wavefront to the same tests."""
+        return self._judge([wavefront]) if self._possible else None
+
+    @cached_property
+    def _ground_m(self) -> NDArray[np.float64]:
+        """(antenna, 3) east, north and up of the array's core."""
+        ground_m = ground_positions_m(self._xyz_m)
+        return ground_m - np.median(ground_m, axis=0)
+
+    @cached_property
+    def _extent_m(self) -> float:
+        return np.linalg.norm(self._ground_m, axis=1).max()
+
+    @cached_property
+    def _tones(self) -> list[Tone]:
+        return measure_tones(self._fringes, self._extent_m)
+
+    def _judge(self, wavefronts: list[Wavefront]) -> Emitter | None:
+        tones = self._tones
+        for tone in reversed(tones):
+            fit, wavefront = _best_beyond_chance(tone, wavefronts, self._max_chance / len(tones))
+            if wavefront is None:
+                continue
+            remark = _describe(wavefront, tone, self._ground_m)
+            is_beat, is_inside = tone is not tones[-1], wavefront.distance_m < self._extent_m
+            # Uncalibrated cables that run out from a hub delay a beat as an emitter there would.
+            if not remark or is_beat and is_inside and _evenly_received(tone):
+                return None
+            if fit > _alignment_in_field(tone, self._fringes, self._radius) + _LEAD_OVER_FIELD:
+                return Emitter(wavefront, remark)
+        return None
 
 
 def _best_beyond_chance(
@@ -58,7 +99,7 @@ def _best_beyond_chance(
     return best_fit, best
 
 
-def _evenly_lit(tone: Tone) -> bool:
+def _evenly_received(tone: Tone) -> bool:
     amplitudes = np.abs(tone.phasors)[np.abs(tone.phasors) > 1e-9]
     return bool(amplitudes.std() < _EVEN_SCATTER * amplitudes.mean())
 

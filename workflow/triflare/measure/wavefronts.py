@@ -1,4 +1,4 @@
-"""Search all directions and distances for the spherical wave that a candidate's tones show.
+"""Search all directions and distances for the spherical wave that a trigger's tones show.
 
 The space is halved again and again, and only the best cells are kept. A cell is scored on the
 antennas and tones whose phase it pins down, so the search works outward from the array's core
@@ -71,11 +71,13 @@ def search_wavefronts(tones: list[Tone], ground_m: NDArray[np.float64]) -> Itera
 
 
 def _choose_antennas(tones: list[Tone], ground_m: NDArray[np.float64]) -> NDArray[np.intp]:
-    """Some of the better lit, at all distances from the core."""
+    """Some of the strongest, at all distances from the core."""
     power = sum(np.abs(tone.phasors) ** 2 for tone in tones)
-    lit = np.argsort(-power)[: max(len(ground_m) * 3 // 4, _MAX_ANTENNAS)]
-    outward = lit[np.argsort(np.linalg.norm(ground_m[lit], axis=1))]
-    return outward[np.linspace(0, len(lit) - 1, min(len(lit), _MAX_ANTENNAS)).round().astype(int)]
+    strong = np.argsort(-power)[: max(len(ground_m) * 3 // 4, _MAX_ANTENNAS)]
+    outward = strong[np.argsort(np.linalg.norm(ground_m[strong], axis=1))]
+    return outward[
+        np.linspace(0, len(strong) - 1, min(len(strong), _MAX_ANTENNAS)).round().astype(int)
+    ]
 
 
 def _decode(cell: NDArray) -> tuple[NDArray, NDArray, NDArray]:

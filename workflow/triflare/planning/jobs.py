@@ -61,7 +61,7 @@ class Plan:
 
     def withdraw_if_refused(self) -> str | None:
         """If the observation was refused, say why and delete its products: the next run retries."""
-        whole = map(self.product, ("classify", "localise"))
+        whole = map(self.product, ("triggers", "measure", "classify"))
         if (reason := find_refusal([*self.parts("ingest"), *self.parts("detect"), *whole])) is None:
             return None
         shutil.rmtree(self.folder)

@@ -7,7 +7,8 @@ from scipy.signal import lfilter
 
 from triflare.core.baselines import antenna_pairs
 from triflare.core.errors import InputError
-from triflare.core.visibilities import SPEED_OF_LIGHT_M_S, Setup, Visibilities, VisibilitySource
+from triflare.core.geometry import field_radius_deg
+from triflare.core.visibilities import Setup, Visibilities, VisibilitySource
 from triflare.filters.noise_level import measure_noise
 from triflare.ingest.stretches import plan_stretches, read_stretch
 from triflare.inject.gains import apply_gains, draw_gains
@@ -26,12 +27,6 @@ _CHANNELS = (1, 1, 2, 3, 4, 8, 8, 12, 16, 16, 16, 32, 32, 64, 128)
 class Background:
     visibilities: Visibilities
     noise: float  # the rms of one visibility's real part
-
-
-def field_radius_deg(setup: Setup) -> float:
-    """Half of the primary beam's width, or a degree if the dish size is unknown."""
-    radius_rad = SPEED_OF_LIGHT_M_S / setup.freq_hz.mean() / setup.dish_diameter_m / 2
-    return min(float(np.nan_to_num(np.degrees(radius_rad), nan=1.0)), 30.0)
 
 
 def draw_array(rng: np.random.Generator, fewest: int = 4, most: int = 128) -> Array:
@@ -69,7 +64,7 @@ def draw_steady_sources(rng: np.random.Generator, setup: Setup) -> tuple[Source,
     return draw_sources(rng, int(rng.integers(1, 9)), field_radius_deg(setup), brightest)
 
 
-def twinkle(
+def scintillate(
     rng: np.random.Generator, sky: Visibilities, phase_rad: float, flux: float
 ) -> Visibilities:
     """Let each antenna's phase and the whole sky's flux vary by the given rms, from step to step

@@ -7,15 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from triflare.classify.features import N_FEATURES, is_gain_change
+from triflare.classify.features import N_FEATURES, feature_vector, is_gain_change
 from triflare.core.candidates import CLASSES
 from triflare.core.visibilities import SECONDS_PER_DAY, Setup, Visibilities
-from triflare.detect.events import Event, find_events
-from triflare.detect.scoring import score_trials
 from triflare.detect.settings import DetectSettings
-from triflare.inject.events import Event as InjectedEvent
+from triflare.detect.triggers import Detections, Trigger
+from triflare.evaluate.matching import matches
+from triflare.inject.events import Event
 from triflare.inject.faults import Fault
-from triflare.measure.description import describe_events
+from triflare.measure.measurements import Measurement
+from triflare.pipeline import Pipeline
 from triflare.simulate.arrays import Array
 from triflare.train.backgrounds import Background, draw_array
 from triflare.train.samples import Samples
@@ -83,43 +84,46 @@ def join_examples(parts: Sequence[Examples]) -> Examples:
 
 
 def _harvest(rng: np.random.Generator, scene: Scene) -> list[tuple[NDArray[np.float32], str]]:
-    vis, found = scene.visibilities, []
-    own_events = _search(scene.restless) if scene.restless else []
-    for description in describe_events(vis, _search(vis), DetectSettings()):
-        event = description.cutout.event
-        is_new = not any(_repeats(event, own) for own in own_events)
-        kind = (is_new and _find_cause(vis.setup, event, scene.events)) or scene.stray_kind
-        marginal = kind != "transient" and event.false_alarms > _BEYOND_CHANCE
-        if kind == "transient" and event.bands.sum() < _LEAST_BAND_SHARE * event.n_live_bands:
+    setup, found = scene.visibilities.setup, []
+    own_triggers = list(_detect(scene.restless).table.rows(Trigger)) if scene.restless else []
+    # No feature depends on a position, so none is looked for.
+    measurements = Pipeline(scene.visibilities).measure(_detect(scene.visibilities), localise=None)
+    for measurement in measurements.table.rows(Measurement):
+        trigger = measurement.trigger
+        is_new = not any(_repeats(trigger, own) for own in own_triggers)
+        kind = (is_new and _find_cause(setup, measurement, scene.events)) or scene.stray_kind
+        marginal = kind != "transient" and trigger.false_alarms > _BEYOND_CHANCE
+        if kind == "transient" and trigger.bands.sum() < _LEAST_BAND_SHARE * trigger.n_live_bands:
             continue  # a fragment of one, which must not teach that narrow bursts are transients
         if kind and (not marginal or rng.random() < _MARGINAL_SHARE):
-            found.append((description.features, kind))
+            found.append((feature_vector(setup, measurement), kind))
     return found
 
 
-def _search(vis: Visibilities) -> list[Event]:
-    return find_events(vis.setup, score_trials(vis, DetectSettings()), _FALSE_ALARMS).events
+def _detect(vis: Visibilities) -> Detections:
+    return Pipeline(vis).detect(DetectSettings(), _FALSE_ALARMS)
 
 
-def _repeats(event: Event, own: Event) -> bool:
-    """Whether the scene had much the same event before anything was put into it."""
-    overlap = own.start <= event.start + event.width and event.start <= own.start + own.width
-    return overlap and event.significance < 1.5 * own.significance
+def _repeats(trigger: Trigger, own: Trigger) -> bool:
+    """Whether the scene had much the same trigger before anything was put into it."""
+    overlap = own.start <= trigger.start + trigger.width and trigger.start <= own.start + own.width
+    return overlap and trigger.significance < 1.5 * own.significance
 
 
-def _find_cause(setup: Setup, event: Event, injected: list[InjectedEvent]) -> str:
-    """The kind of the injected event that a detection lies on; empty if there is none."""
-    step_s = setup.step_s[event.start]
-    mjd = setup.mjd[event.start] + (event.width - 1) / 2 * step_s / SECONDS_PER_DAY
-    near: list[tuple[float, InjectedEvent]] = []
+def _find_cause(setup: Setup, measurement: Measurement, injected: list[Event]) -> str:
+    """The kind of the injected event that a trigger lies on; empty if there is none."""
+    trigger = measurement.trigger
+    step_s = setup.step_s[trigger.start]
+    mjd = setup.mjd[trigger.start] + (trigger.width - 1) / 2 * step_s / SECONDS_PER_DAY
+    near: list[tuple[float, Event]] = []
     for cause in injected:
-        from_edge_s = abs(mjd - cause.mjd) * SECONDS_PER_DAY - cause.width_s / 2
-        slack_s = (1 + event.width) * step_s
-        if isinstance(cause, Fault):  # its side lobes count, and a lasting one shows at its edge
+        if isinstance(cause, Fault):  # its ringing counts, and a lasting one shows at its edge
+            from_edge_s = abs(mjd - cause.mjd) * SECONDS_PER_DAY - cause.width_s / 2
+            slack_s = (1 + trigger.width) * step_s
             if abs(from_edge_s) < 3 * slack_s or from_edge_s < 0 and cause.width_s < 30 * step_s:
                 near.append((abs(from_edge_s) + slack_s, cause))
-        elif from_edge_s < slack_s + cause.width_s / 2:
+        elif matches(setup, measurement.curve, cause):
             near.append((0.0, cause))
     # Of a transient and a burst at the same time, the burst is the narrow-band one.
-    near.sort(key=lambda pair: (pair[0], ("narrow" in pair[1].kind) != event.narrowband))
+    near.sort(key=lambda pair: (pair[0], ("narrow" in pair[1].kind) != trigger.narrowband))
     return near[0][1].kind if near else ""

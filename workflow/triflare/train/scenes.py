@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from triflare.core.geometry import field_radius_deg
 from triflare.core.visibilities import SECONDS_PER_DAY, Setup, Visibilities
 from triflare.inject.emitters import Emitter
 from triflare.inject.events import Emission, Event, add_events
@@ -20,9 +21,8 @@ from triflare.train.backgrounds import (
     Background,
     draw_setup,
     draw_steady_sources,
-    field_radius_deg,
     receive,
-    twinkle,
+    scintillate,
 )
 
 _STEPS_PER_EVENT = 20
@@ -52,15 +52,15 @@ def simulate_scene(rng: np.random.Generator, array: Array) -> Scene:
     sources = draw_steady_sources(rng, setup)
     sky = observe_sky(setup, sources)
     if sources[0].offset == (0, 0) and rng.random() < 0.2:  # a pulsar: each peak is a transient
-        pulsar = twinkle(rng, sky, 0, log_uniform(rng, _LEAST_VARIATION, 0.5))
+        pulsar = scintillate(rng, sky, 0, log_uniform(rng, _LEAST_VARIATION, 0.5))
         return Scene(receive(rng, pulsar), [], "transient")
-    if twinkles := rng.random() < 0.4:
-        sky = twinkle(rng, sky, log_uniform(rng, 0.002, 0.5), log_uniform(rng, 0.002, 0.02))
+    if scintillates := rng.random() < 0.4:
+        sky = scintillate(rng, sky, log_uniform(rng, 0.002, 0.5), log_uniform(rng, 0.002, 0.02))
     events = [
         _flare(event, sources[0]) if isinstance(event, Transient) and rng.random() < 0.1 else event
         for event in _draw_events(rng, setup, 1.0)
     ]
-    restless = receive(deepcopy(rng), sky) if twinkles else None  # with the very same noise
+    restless = receive(deepcopy(rng), sky) if scintillates else None  # with the very same noise
     received = receive(rng, add_events(sky, (e for e in events if isinstance(e, Emission))))
     return Scene(
         add_events(received, (e for e in events if isinstance(e, Fault))), events, "noise", restless
@@ -106,7 +106,7 @@ def _draw_event(
         flux = draw_flux(1, 1 / len(setup.freq_hz)) if "narrow" in kind else draw_flux(2)
         event = draw_interference(rng, kind, setup, mjd=mjd, width_s=width_s, flux=flux)
         if "narrow" in kind and len(setup.freq_hz) >= 4 and isinstance(event, Emitter):
-            return replace(event, response=event.response ** rng.random())  # down to evenly lit
+            return replace(event, response=event.response ** rng.random())  # down to an even one
         return event
 
     if rng.random() < 0.5:

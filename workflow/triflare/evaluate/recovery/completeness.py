@@ -9,14 +9,15 @@ from tqdm import tqdm
 
 from triflare.classify.settings import ClassifySettings
 from triflare.core.errors import InputError
+from triflare.core.geometry import field_radius_deg
 from triflare.core.visibilities import VisibilitySource
 from triflare.detect.settings import DetectSettings
 from triflare.evaluate.recovery.settings import RecoverySettings
 from triflare.evaluate.recovery.stretch import Search, Stretch
 from triflare.ingest.stretches import plan_stretches
 from triflare.inject.transients import Transient
+from triflare.measure.settings import LocaliseSettings
 from triflare.simulate.geometry import offset_at
-from triflare.train.backgrounds import field_radius_deg
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ def measure_completeness(
     settings: RecoverySettings,
     detect: DetectSettings,
     classify: ClassifySettings,
+    localise: LocaliseSettings = LocaliseSettings(),
     *,
     seed: int = 0,
     threads: int = 1,
@@ -55,6 +57,7 @@ def measure_completeness(
         Search(
             replace(detect, method=method),
             classify if method == detect.method else replace(classify, model=""),
+            localise,
             seed,
             threads,
         )
@@ -70,7 +73,7 @@ def measure_completeness(
     with threadpool_limits(1):  # the stages run their own threads
         noise, image_noise = _typical_noise(stretches)
         cells = list(np.ndindex(len(fluxes), len(width_s)))
-        # The pulses of one search are alike: a bright one's side lobes could hide a faint one.
+        # The pulses of one search are alike: a bright one's ringing could hide a faint one.
         for i, j in tqdm(cells, desc="recover", disable=not progress):
             pulses = [
                 Transient(

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from triflare.core.settings import setting
+from triflare.detect.methods import METHODS
 
 _POSITIVE = {"type": "number", "exclusiveMinimum": 0}
 
@@ -12,7 +13,7 @@ class RecoverySettings:
     methods: tuple[str, ...] = setting(
         ("matched", "paper"),
         "The methods to measure.",
-        items={"type": "string", "enum": ["matched", "paper"]},
+        items={"type": "string", "enum": list(METHODS)},
         minItems=1,
     )
     fluxes: tuple[float, ...] = setting(

@@ -7,16 +7,17 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from triflare.classify.labelling import classify_events
 from triflare.classify.settings import ClassifySettings
 from triflare.core.candidates import Candidate
 from triflare.core.visibilities import SECONDS_PER_DAY, Setup, Visibilities, VisibilitySource
-from triflare.detect.scoring import score_trials
 from triflare.detect.settings import DetectSettings
+from triflare.evaluate.matching import labels_at, matches
 from triflare.filters.noise_level import measure_noise
 from triflare.ingest.stretches import read_stretch
 from triflare.inject.transients import Transient
-from triflare.simulate.schedule import nearest_step, select_steps
+from triflare.measure.settings import LocaliseSettings
+from triflare.pipeline import Pipeline
+from triflare.simulate.schedule import select_steps
 
 _WIDTHS_APART = 10  # pulses closer than this, plus ten steps, would raise one another's noise
 _CLEAR_GAIN = 3.0  # in significance
@@ -28,6 +29,7 @@ class Search:
 
     detect: DetectSettings
     classify: ClassifySettings
+    localise: LocaliseSettings
     seed: int
     threads: int
 
@@ -36,10 +38,8 @@ class Search:
         settings = replace(
             self.classify, max_false_alarms=self.classify.max_false_alarms * share, max_pictures=0
         )
-        scores = score_trials(vis, self.detect, threads=self.threads)
-        return classify_events(
-            vis, scores, settings, seed=self.seed, threads=self.threads
-        ).candidates
+        pipeline = Pipeline(vis, self.threads)
+        return pipeline.run(self.detect, settings, self.localise, self.seed).candidates
 
 
 @dataclass(frozen=True)
@@ -92,10 +92,10 @@ class Stretch:
         vis.data[:] *= gain
         outcomes = np.zeros((2, len(self.searches), len(pulses)), bool)
         for method, candidates in enumerate(self._search(vis)):
-            new = [each for each in candidates if _is_new(each, self.survey.candidates[method])]
+            before = self.survey.candidates[method]
+            new = [each for each in candidates if _is_new(self.setup, each, before)]
             for index, pulse in enumerate(pulses):
-                reach_s = pulse.width_s + self.setup.step_s[nearest_step(self.setup, pulse.mjd)]
-                labels = [each.label for each in new if _reaches(each, pulse.mjd, reach_s)]
+                labels = labels_at(self.setup, new, pulse)
                 outcomes[:, method, index] = bool(labels), "transient" in labels
         return outcomes
 
@@ -104,15 +104,11 @@ class Stretch:
         return [search.run(vis, share) for search in self.searches]
 
 
-def _is_new(candidate: Candidate, before: Sequence[Candidate]) -> bool:
+def _is_new(setup: Setup, candidate: Candidate, before: Sequence[Candidate]) -> bool:
     """Whether it clearly outdoes what the observation itself has at that time, under its label."""
     return not any(
         old.label == candidate.label
         and old.significance + _CLEAR_GAIN > candidate.significance
-        and _reaches(candidate, old.mjd, old.width_s / 2)
+        and matches(setup, candidate, old)
         for old in before
     )
-
-
-def _reaches(candidate: Candidate, mjd: float, reach_s: float) -> bool:
-    return abs(candidate.mjd - mjd) * SECONDS_PER_DAY <= candidate.width_s / 2 + reach_s

@@ -1,6 +1,6 @@
 """What the experiments share: their rows of results, and the default search."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from math import ceil
 from typing import NamedTuple, TypeVar
@@ -10,10 +10,9 @@ import numpy as np
 
 from triflare.classify.settings import ClassifySettings
 from triflare.core.candidates import Candidate
-from triflare.core.visibilities import SECONDS_PER_DAY, Visibilities
+from triflare.core.visibilities import Visibilities
 from triflare.evaluate.sensitivity.settings import SensitivitySettings
 from triflare.ingest.settings import IngestSettings
-from triflare.inject.events import Event
 from triflare.pipeline import search
 
 T = TypeVar("T")
@@ -41,18 +40,9 @@ class Run:
 
 
 def list_candidates(vis: Visibilities, max_false_alarms: float = 0.1) -> tuple[Candidate, ...]:
-    """The default search, without positions, of channels that are sub-bands already."""
+    """The default search, without pictures, of channels that are sub-bands already."""
     return search(
         vis,
         ingest=IngestSettings(subbands=len(vis.setup.freq_hz)),
         classify=ClassifySettings(max_false_alarms=max_false_alarms, max_pictures=0),
     ).candidates
-
-
-def labels_at(candidates: Iterable[Candidate], event: Event) -> list[str]:
-    """The labels of the candidates that overlap an event."""
-    return [
-        each.label
-        for each in candidates
-        if abs(each.mjd - event.mjd) * SECONDS_PER_DAY <= event.width_s + each.width_s / 2
-    ]

@@ -7,9 +7,11 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from triflare.core.geometry import field_radius_deg
 from triflare.core.visibilities import Setup, Visibilities
+from triflare.evaluate.matching import labels_at
 from triflare.evaluate.public_data import background_path
-from triflare.evaluate.sensitivity.common import Row, Run, labels_at, list_candidates
+from triflare.evaluate.sensitivity.common import Row, Run, list_candidates
 from triflare.evaluate.sensitivity.rivals import DifferenceSearch, imaging_finds, sum_triangles
 from triflare.ingest.product import stored_temporarily
 from triflare.ingest.settings import IngestSettings
@@ -21,7 +23,7 @@ from triflare.simulate.arrays import load_array
 from triflare.simulate.geometry import draw_offset
 from triflare.simulate.schedule import blank_visibilities, mjd_at, plan_observation
 from triflare.simulate.sky import draw_sources, observe_sky
-from triflare.train.backgrounds import field_radius_deg, read_background
+from triflare.train.backgrounds import read_background
 
 _PULSES = {
     "one step": ("top_hat", range(1, 2)),
@@ -57,11 +59,11 @@ def measure_real_background(run: Run) -> Iterator[Row]:
         ]
 
     ours, *theirs = np.transpose(run.repeat("real", 80, trial))
-    case, baseline = "Gaussians of FWHM 3-6 steps", min(map(np.median, theirs))
+    case, reference = "Gaussians of FWHM 3-6 steps", min(map(np.median, theirs))
     strays = [each.label for each in list_candidates(vis)].count("transient")
-    yield from _compare(case, ours, baseline)
+    yield from _compare(case, ours, reference)
     yield Row(
-        case, "share found at 1/3 of the baseline's", np.mean(ours <= baseline / 3), len(ours)
+        case, "share found at 1/3 of the reference's", np.mean(ours <= reference / 3), len(ours)
     )
     yield Row("the observation itself", "transients", strays, 1)
 
@@ -99,14 +101,14 @@ def _compare_on_simulations(run: Run, setup: Setup, brightest: float) -> Iterato
         yield Row(case, "flux for 50%, imaging", np.median(imaging), len(ours))
 
 
-def _compare(case: str, ours: NDArray[np.float64], baseline: np.floating) -> Iterator[Row]:
-    yield Row(case, "flux for 50%, baseline", baseline, len(ours))
+def _compare(case: str, ours: NDArray[np.float64], reference: np.floating) -> Iterator[Row]:
+    yield Row(case, "flux for 50%, reference", reference, len(ours))
     yield Row(case, "flux for 50%, ours", np.median(ours), len(ours))
-    yield Row(case, "baseline over ours", baseline / np.median(ours), len(ours))
+    yield Row(case, "reference over ours", reference / np.median(ours), len(ours))
 
 
 def _averagings(setup: Setup) -> list[DifferenceSearch]:
-    """The baseline with the whole band averaged, with half of it, and with none."""
+    """The reference with the whole band averaged, with half of it, and with none."""
     n_channels = len(setup.freq_hz)
     return [DifferenceSearch(n) for n in sorted({1, min(2, n_channels), n_channels})]
 
@@ -125,7 +127,7 @@ def _draw_pulse(rng: np.random.Generator, setup: Setup, shape: str, width: int) 
 
 
 def _we_find(vis: Visibilities, pulse: Transient) -> bool:
-    return "transient" in labels_at(list_candidates(vis), pulse)
+    return "transient" in labels_at(vis.setup, list_candidates(vis), pulse)
 
 
 def _least_flux(

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from triflare.core.geometry import field_radius_deg
 from triflare.core.visibilities import Visibilities
 from triflare.evaluate.sensitivity.common import Row, Run, list_candidates
 from triflare.inject.gains import apply_gains, draw_gains
@@ -12,7 +13,6 @@ from triflare.inject.noise import add_noise, draw_antenna_levels, flag_at_random
 from triflare.simulate.arrays import Array, load_array, random_array
 from triflare.simulate.schedule import plan_observation
 from triflare.simulate.sky import draw_sources, observe_sky
-from triflare.train.backgrounds import field_radius_deg
 
 _CUTS = 0.1, 1.0
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from functools import partial
 
-import erfa
 import numpy as np
 
 from triflare.core.candidates import Candidate
@@ -11,7 +10,8 @@ from triflare.core.dispersion import dispersion_delay_s
 from triflare.core.geometry import offset_to_radec_deg
 from triflare.core.visibilities import Setup
 from triflare.detect.settings import DetectSettings
-from triflare.evaluate.sensitivity.common import Row, Run, labels_at
+from triflare.evaluate.matching import distance_deg, labels_at
+from triflare.evaluate.sensitivity.common import Row, Run
 from triflare.inject.events import add_events
 from triflare.inject.noise import add_noise
 from triflare.inject.transients import Transient
@@ -63,7 +63,7 @@ def _place_faint_flare(setup: Setup, offset_deg: float, rng: np.random.Generator
     if found is None or np.isnan(found.ra_deg):
         return np.inf
     truth_deg = offset_to_radec_deg(flare.offset, setup.phase_centre_rad[0])
-    return float(np.degrees(erfa.seps(*np.radians([*truth_deg, found.ra_deg, found.dec_deg]))) * 60)
+    return distance_deg(found, *truth_deg) * 60
 
 
 def _find_shark_fin(setup: Setup, rng: np.random.Generator, position: int) -> bool:
@@ -103,4 +103,4 @@ def _only_transient(
     sky = observe_sky(setup, draw_sources(rng, 3, radius_deg, 1.0))
     candidates = search(add_noise(rng, add_events(sky, [pulse])), detect=detect).candidates
     sure = [each for each in candidates if each.false_alarms < 0.001]
-    return sure[0] if len(sure) == 1 and labels_at(sure, pulse) == ["transient"] else None
+    return sure[0] if len(sure) == 1 and labels_at(setup, sure, pulse) == ["transient"] else None

@@ -6,7 +6,9 @@ from functools import partial
 
 import numpy as np
 
-from triflare.evaluate.sensitivity.common import Row, Run, labels_at, list_candidates
+from triflare.core.geometry import field_radius_deg
+from triflare.evaluate.matching import labels_at
+from triflare.evaluate.sensitivity.common import Row, Run, list_candidates
 from triflare.inject.events import Emission, Event, add_events
 from triflare.inject.interference import KINDS, SKY_LIKE_KIND, draw_interference, log_uniform
 from triflare.inject.transients import Transient
@@ -14,7 +16,7 @@ from triflare.simulate.arrays import Array, load_array
 from triflare.simulate.geometry import draw_offset
 from triflare.simulate.schedule import mjd_at, plan_observation
 from triflare.simulate.sky import draw_sources, observe_sky
-from triflare.train.backgrounds import field_radius_deg, receive
+from triflare.train.backgrounds import receive
 from triflare.train.scenes import threshold_flux
 
 _N_CHANNELS = 16
@@ -60,6 +62,6 @@ def _passes(array: Array, kind: str, rng: np.random.Generator, _: int) -> bool:
         emitted = add_events(sky, (each for each in added if isinstance(each, Emission)))
         vis = receive(deepcopy(rng), emitted)  # the same noise, with and without the events
         vis = add_events(vis, (each for each in added if not isinstance(each, Emission)))
-        return "transient" in labels_at(list_candidates(vis), events[0])
+        return "transient" in labels_at(setup, list_candidates(vis), events[0])
 
     return has_transient(events) and not (kind in KINDS and has_transient([]))

@@ -10,11 +10,10 @@ from scipy.optimize import brentq
 from scipy.stats import median_abs_deviation
 
 from triflare.core.baselines import to_matrix
-from triflare.core.simd import LANES
 from triflare.core.visibilities import SECONDS_PER_DAY, SPEED_OF_LIGHT_M_S, Visibilities
-from triflare.filters.bank import Sweep, matched_bank
+from triflare.filters.bank import TrialSeries, matched_bank
 from triflare.filters.difference import difference
-from triflare.filters.fit import apply_filters, empty_strips, unpack_strips
+from triflare.filters.filtered import FilteredTrials
 from triflare.ingest.averaging import average_visibilities
 from triflare.ingest.settings import IngestSettings
 from triflare.inject.events import add_events
@@ -72,14 +71,13 @@ def imaging_finds(vis: Visibilities, pulse: Transient, field_radius_deg: float) 
     pixel /= np.sqrt(np.mean((np.abs(beam) ** 2).sum(axis=(0, 1, 3))))
 
     bank = matched_bank(n_steps, 32, dense=True)
-    sweeps = [Sweep(each, range(0, n_steps - each.width + 1, each.bin_steps)) for each in bank]
-    n_trials = sum(len(sweep.starts) for sweep in sweeps)
-    strips, unit = empty_strips(1, n_trials), np.ones((1, LANES), np.float32)
-    apply_filters(pixel, np.ones(pixel.shape, np.float32), 0, sweeps, unit, strips)
-    sigmas = unpack_strips(strips, slice(n_trials), 1)[0].real[:, 0]
+    series = [TrialSeries(f, range(0, n_steps - f.width + 1, f.bin_steps)) for f in bank]
+    trials = FilteredTrials(series, n_baselines=1)
+    trials.fill(pixel, np.ones(pixel.shape, np.float32), 0, np.ones(1, np.float32))
+    sigmas = trials.read(slice(None))[0].real[:, 0]
 
     uv = vis.uvw_m[n_steps // 2, :, :2] * vis.setup.freq_hz.mean() / SPEED_OF_LIGHT_M_S
     area = np.pi * np.radians(field_radius_deg) ** 2
-    peaks = n_trials * area * np.sqrt(2 * np.pi * np.linalg.det(uv.T @ uv / len(uv)))
+    peaks = len(sigmas) * area * np.sqrt(2 * np.pi * np.linalg.det(uv.T @ uv / len(uv)))
     threshold = brentq(lambda z: peaks * z * np.exp(-(z**2) / 2) - FALSE_ALARMS, 1, 20)
     return bool(sigmas.max() > threshold)

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 from triflare.core.dispersion import dispersion_delay_s
-from triflare.detect.events import find_events
-from triflare.detect.scoring import score_trials
 from triflare.detect.settings import DetectSettings
+from triflare.detect.triggers import Trigger
 from triflare.inject.noise import flag_at_random
+from triflare.pipeline import Pipeline
 
 
-def events_in(vis, cut=1e-3, **settings):
-    return find_events(vis.setup, score_trials(vis, DetectSettings(**settings)), cut).events
+def triggers_in(vis, cut=1e-3, **settings):
+    return list(Pipeline(vis).detect(DetectSettings(**settings), cut).table.rows(Trigger))
 
 
 def covers(event, step):
@@ -23,7 +23,9 @@ def test_quiet_skies_give_the_stated_number_of_false_alarms(observe, antennas):
     counts = []
     for seed in range(100):
         vis = observe(antennas=antennas, n_channels=2, sky=5, step_s=3, seed=seed)
-        counts.append(len(events_in(flag_at_random(np.random.default_rng(seed), vis, 0.03), cut=1)))
+        counts.append(
+            len(triggers_in(flag_at_random(np.random.default_rng(seed), vis, 0.03), cut=1))
+        )
     assert 0.5 < np.mean(counts) < 2
 
 
@@ -31,26 +33,26 @@ def test_quiet_skies_give_the_stated_number_of_false_alarms(observe, antennas):
 @pytest.mark.parametrize("shape", ["top_hat", "gaussian", "exponential", "shark_fin"])
 @pytest.mark.parametrize("flux", [8, 1e5])
 def test_a_bright_pulse_is_one_event(observe, pulse, method, shape, flux):
-    (event,) = events_in(observe(pulse(30, 4, flux, shape=shape)), method=method)
+    (event,) = triggers_in(observe(pulse(30, 4, flux, shape=shape)), method=method)
     assert abs(event.start + event.width / 2 - 30) < 4 and not event.narrowband
 
 
 @pytest.mark.parametrize("step", [0, 1, 29, 30, 59])
 def test_a_pulse_at_the_edge_of_a_scan_is_one_event(observe, pulse, step):
-    (event,) = events_in(observe(pulse(step, 1, 20), n_scans=2))
+    (event,) = triggers_in(observe(pulse(step, 1, 20), n_scans=2))
     assert (event.start, event.width) == (step, 1)
 
 
 def test_a_wide_pulse_is_found_far_below_what_one_difference_sees(observe, pulse):
     vis = observe(pulse(100, 24, 0.12, shape="gaussian"), n_steps=200, sky=0.1)
-    (event,) = events_in(vis)
+    (event,) = triggers_in(vis)
     assert covers(event, 100) and event.width >= 12
     vis = observe(pulse(100, 24, 1.2, shape="gaussian"), n_steps=200, sky=0.1)
-    assert not events_in(vis, method="paper")
+    assert not triggers_in(vis, method="paper")
 
 
 def test_two_pulses_are_two_events(observe, pulse):
-    events = events_in(observe(pulse(20, 1, 30), pulse(32, 1, 1)))
+    events = triggers_in(observe(pulse(20, 1, 30), pulse(32, 1, 1)))
     assert [event.start for event in events] == [20, 32]
 
 
@@ -61,7 +63,7 @@ def test_a_dip_in_a_bright_sky_is_no_event(observe, steps):
     vis = observe(sky=20, step_s=0.1)
     data = vis.data.copy()
     data[:, :, steps] *= 0.5
-    assert not events_in(replace(vis, data=data))
+    assert not triggers_in(replace(vis, data=data))
 
 
 def test_a_dip_after_flagged_steps_is_no_event(observe):
@@ -69,12 +71,12 @@ def test_a_dip_after_flagged_steps_is_no_event(observe):
     data, weight = vis.data.copy(), vis.weight.copy()
     data[:, :, :30] = weight[:, :, :30] = 0
     data[:, :, 30] *= 0.5
-    assert not events_in(replace(vis, data=data, weight=weight))
+    assert not triggers_in(replace(vis, data=data, weight=weight))
 
 
 def test_a_faint_pulse_is_found_during_a_bright_narrow_band_burst(observe, pulse):
     burst = pulse(30, 3, 500, freq_lo_hz=1.4e9, freq_hi_hz=1.4e9 + 125e3, offset=(0.003, 0))
-    narrow, broad = events_in(observe(burst, pulse(30, 1, 0.35), n_channels=16))
+    narrow, broad = triggers_in(observe(burst, pulse(30, 1, 0.35), n_channels=16))
     assert narrow.narrowband and np.flatnonzero(narrow.bands).tolist() == [8]
     assert not broad.narrowband and covers(broad, 30) and not broad.bands[8]
 
@@ -83,5 +85,5 @@ def test_a_faint_pulse_is_found_during_a_bright_narrow_band_burst(observe, pulse
 def test_a_dispersed_pulse_is_one_event_with_its_dm(observe, pulse, flux):
     plan = {"n_channels": 32, "bandwidth_hz": 300e6, "step_s": 0.01, "sky": 0.1}
     dm = 0.12 / dispersion_delay_s(observe(**plan).setup, 1)[0]
-    (event,) = events_in(observe(pulse(20, 1, flux, dm=dm), **plan), dm_max=2 * dm)
+    (event,) = triggers_in(observe(pulse(20, 1, flux, dm=dm), **plan), dm_max=2 * dm)
     assert event.dm == pytest.approx(dm, rel=0.25) and covers(event, 20)

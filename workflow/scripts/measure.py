@@ -1,0 +1,17 @@
+"""Measure every trigger of an observation."""
+
+from job import search_stage, snakemake
+
+from triflare.core.products import load, save
+from triflare.detect.triggers import Detections
+from triflare.ingest.product import StoredVisibilities
+from triflare.pipeline import Pipeline
+
+
+def measure() -> None:
+    pipeline = Pipeline(StoredVisibilities(snakemake.input.visibilities), snakemake.threads)
+    detections = load(snakemake.input.triggers, Detections)
+    save(snakemake.output[0], pipeline.measure(detections, snakemake.params.settings))
+
+
+search_stage(measure)

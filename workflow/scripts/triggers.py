@@ -1,0 +1,17 @@
+"""Merge an observation's scores and find its triggers."""
+
+from job import search_stage, snakemake
+
+from triflare.core.products import load, save
+from triflare.detect.scores import Scores, merge_scores
+from triflare.ingest.product import StoredVisibilities
+from triflare.pipeline import Pipeline
+
+
+def find_triggers() -> None:
+    pipeline = Pipeline(StoredVisibilities(snakemake.input.visibilities), snakemake.threads)
+    scores = merge_scores([load(path, Scores) for path in snakemake.input.scores])
+    save(snakemake.output[0], pipeline.find_triggers(scores, snakemake.params.max_false_alarms))
+
+
+search_stage(find_triggers)

@@ -1,0 +1,40 @@
+"""The search methods. Each says which time filters, statistics and features it uses."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from triflare.filters.bank import FIRST_DIFFERENCE, TimeFilter, matched_bank
+
+
+@dataclass(frozen=True)
+class Method:
+    # From a scan's steps, the greatest width, and `dense`: see `matched_bank`.
+    time_filters: Callable[..., list[TimeFilter]]
+    averages_subbands: bool  # before the closure product, at every level of the pyramid
+    dedisperses: bool
+    uses_eigenvalue: bool  # in place of the triangle sum, where that is more sensitive
+    separates_narrowband: bool  # bright sub-bands leave the sum, and trigger by themselves
+    bins_closure_products: bool  # by perimeter, for every trigger
+    features: str  # the network's inputs: a name in `classify.feature_sets`
+
+
+METHODS = {
+    "matched": Method(
+        time_filters=matched_bank,
+        averages_subbands=True,
+        dedisperses=True,
+        uses_eigenvalue=True,
+        separates_narrowband=True,
+        bins_closure_products=False,
+        features="matched",
+    ),
+    "paper": Method(
+        time_filters=lambda scan_steps, max_width, dense: [FIRST_DIFFERENCE],
+        averages_subbands=False,
+        dedisperses=False,
+        uses_eigenvalue=False,
+        separates_narrowband=False,
+        bins_closure_products=True,
+        features="paper",
+    ),
+}
