@@ -7,17 +7,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triflare.core.visibilities import VisibilitySource
+from triflare.sky.phasing.astrometry import fit_rates
 from triflare.sky.phasing.gains import amplitude
-from triflare.sky.phasing.given import Peak, examine_peak
-from triflare.sky.phasing.rates import fit_rates
+from triflare.sky.phasing.given import Peak, examine_peak, in_beam
 from triflare.sky.phasing.sample import Sample, read_sample
-from triflare.sky.phasing.solution import Solution, closure_of_sky, solve_at, solve_blind
-from triflare.sky.phasing.stretch import FEWEST_STEPS, choose_stretches
+from triflare.sky.phasing.solution import Solution, has_sky, place_better, solve_at, solve_blind
+from triflare.sky.phasing.stretch import FEWEST_STEPS, choose_stretches, widen
 
-_LEAST_CONTRAST, _MOST_CHANCE = 7.0, 1e-3
 _GOOD = 0.85  # of the coherence, or of the amplitude that solved phases give
-_SKY_SIGMAS, _SKY_SHARE = 8.0, 0.1
 _CENTRED_SIGMAS = 5.0
+_OUTCOMES = {
+    "good": ("good", "The given phases focus the steady sky, and are used as they are."),
+    "rough": ("solved", "The given phases were rough, and were improved without moving the sky."),
+    "blind": ("solved", "The phases were solved on a bright source in the field."),
+    "calibrator": ("solved", "The phases were solved on a calibrator, and focus the field's sky."),
+    "unchecked": ("solved", "The phases are a calibrator's; no source in the field checks them."),
+    "no data": ("untested", "There are too few data with uvw to test the phases."),
+    "no sky": ("untested", "No steady source shows whether the phases are good."),
+    "in doubt": ("untested", "The given phases fit the sky, but wrong ones could by chance."),
+    "failed": ("failed", "There is a steady sky, but neither given nor solved phases focus it."),
+}
 
 
 @dataclass(frozen=True)
@@ -52,123 +61,128 @@ def phase_field(
     """
     verdicts = []
     for steps in choose_stretches(source, scans, radius):
-        verdicts.append(_phase_stretch(source, steps, radius, calibrator_scans))
+        verdicts.append(_Stretch(source, scans, steps, radius).judge(calibrator_scans))
         if verdicts[-1].state != "failed":
             break
     return verdicts[0] if verdicts[-1].state == "untested" else verdicts[-1]
 
 
-def _phase_stretch(
-    source: VisibilitySource,
-    steps: NDArray[np.int64],
-    radius: float,
-    calibrator_scans: Sequence[range],
-) -> Phasing:
-    unit = np.ones((*source.setup.shape[:2], source.setup.n_antennas), np.complex64)
-    remark = "No steady source shows whether the phases are good, so they are taken as given."
-    untested = Phasing(
-        "untested", unit, np.full(2, np.nan), 0.0, np.nan, remark, int(steps[0]), int(steps[-1]) + 1
-    )
-    if (sample := _usable_sample(source, steps)) is None:
-        return replace(untested, remark="There are too few data with uvw to test the phases.")
+@dataclass(frozen=True)
+class _Stretch:
+    source: VisibilitySource
+    scans: Sequence[range]
+    steps: NDArray[np.int64]
+    radius: float
 
-    def solved(solution: Solution, how: str) -> Phasing:
-        remark = f"The phases were solved {how}; their coherence is {solution.coherence:.0%}."
+    def judge(self, calibrator_scans: Sequence[range]) -> Phasing:
+        if (sample := _usable_sample(self.source, self.steps)) is None:
+            return self._verdict("no data")
+        peak = examine_peak(sample, self.radius)
+        if peak.is_real:
+            better = _touch_up(sample, peak)
+            return self._solved("rough", sample, better) if better else self._good(peak)
+
+        calibrator = self._solve_calibrator(calibrator_scans)
+        if calibrator and (transferred := _transfer(sample, calibrator, self.radius)):
+            return self._solved("calibrator", sample, transferred)
+
+        solution = solve_blind(sample, self.radius)
+        if not in_beam(solution.offset, self.radius):
+            beyond = examine_peak(sample, self.radius, solution.offset)
+            if beyond.is_real:
+                return self._good(beyond)
+        if _may_be_right(sample, peak, solution):
+            return self._verdict("in doubt" if solution.sound else "no sky")
+        if solution.sound:
+            around = widen(self.source, self.scans, self.steps)
+            if len(around) >= 1.5 * len(self.steps):
+                solution = place_better(
+                    sample, solution, read_sample(self.source, around), self.radius
+                )
+            return self._solved("blind", sample, solution)
+        if has_sky(sample, solution.offset):
+            return replace(self._verdict("failed"), coherence=solution.coherence)
+        if calibrator and _coherence_of_ones(calibrator.phases) < _GOOD:
+            unchecked = replace(
+                calibrator, offset=np.full(2, np.nan), error_rad=_one_radian(sample)
+            )
+            return self._solved("unchecked", sample, unchecked)
+        return self._verdict("no sky")
+
+    def _solve_calibrator(self, scans: Sequence[range]) -> Solution | None:
+        """Phases from one of the two nearest scans, if its source is at its phase centre."""
+        mjd, centre = self.source.setup.mjd, np.zeros(2)
+        for scan in sorted(scans, key=lambda s: abs(mjd[s].mean() - mjd[self.steps].mean()))[:2]:
+            sample = _usable_sample(
+                self.source, choose_stretches(self.source, [scan], self.radius)[0]
+            )
+            if sample is None or not (solution := solve_at(sample, centre)).sound:
+                continue
+            if fit_rates(sample, centre, solution.phases).sigmas_from(centre) < _CENTRED_SIGMAS:
+                return solution
+        return None
+
+    def _verdict(self, outcome: str) -> Phasing:
+        (state, remark), setup = _OUTCOMES[outcome], self.source.setup
+        ones = np.ones((*setup.shape[:2], setup.n_antennas), np.complex64)
+        first, last = self.steps[[0, -1]].tolist()
+        return Phasing(state, ones, np.full(2, np.nan), 0.0, np.nan, remark, first, last + 1)
+
+    def _good(self, peak: Peak) -> Phasing:
+        return replace(self._verdict("good"), offset=peak.offset, coherence=peak.coherence)
+
+    def _solved(self, outcome: str, sample: Sample, solution: Solution) -> Phasing:
         return replace(
-            untested,
-            state="solved",
+            self._verdict(outcome),
             gains=solution.phases * sample.amplitudes,
             offset=solution.offset,
             position_error_rad=solution.error_rad,
             coherence=solution.coherence,
-            remark=remark,
         )
-
-    peak = examine_peak(sample, radius)
-    if _is_real(peak):
-        if touched_up := _touch_up(sample, peak):
-            return solved(touched_up, "from the rough ones given, whose positions stay")
-        remark = "The given phases focus the steady sky, and are used as they are."
-        return replace(
-            untested, state="good", offset=peak.offset, coherence=peak.coherence, remark=remark
-        )
-
-    if calibrator := _solve_calibrator(source, calibrator_scans, steps, radius):
-        corrected = sample.corrected(calibrator.phases)
-        calibrator = replace(calibrator, error_rad=_one_radian_rad(sample))
-        if corrected.values.any() and _is_real(found := examine_peak(corrected, radius)):
-            if touched_up := _touch_up(corrected, found):
-                calibrator = replace(touched_up, phases=touched_up.phases * calibrator.phases)
-            else:
-                calibrator = replace(calibrator, offset=found.offset, coherence=found.coherence)
-            return solved(calibrator, "on a calibrator and checked on the field")
-
-    solution = solve_blind(sample, radius)
-    if solution.sound and not _may_be_right(sample, peak, solution):
-        return solved(solution, "on the field's brightest source")
-    sigmas, share = closure_of_sky(sample, solution.offset)
-    if _may_be_right(sample, peak, solution):
-        return replace(
-            untested,
-            remark="The given phases fit the sky, but with so few antennas wrong ones might.",
-        )
-    if sigmas > _SKY_SIGMAS and share > _SKY_SHARE:
-        remark = "There is a steady sky, but neither the given phases nor solved ones focus it."
-        return replace(untested, state="failed", coherence=solution.coherence, remark=remark)
-    if (
-        calibrator
-        and abs(calibrator.phases.mean()) ** 2 < _GOOD * np.abs(calibrator.phases).mean() ** 2
-    ):
-        calibrator = replace(calibrator, offset=untested.offset)
-        return solved(calibrator, "on a calibrator, as the field has no source to check them on")
-    return untested
 
 
 def _usable_sample(source: VisibilitySource, steps: NDArray[np.int64]) -> Sample | None:
     if len(steps) < FEWEST_STEPS:
         return None
     sample = read_sample(source, steps)
-    enough = np.count_nonzero(sample.bin_weights) >= FEWEST_STEPS
-    return sample if enough and np.count_nonzero(sample.lengths) >= 3 else None
-
-
-def _is_real(peak: Peak) -> bool:
-    return peak.contrast > _LEAST_CONTRAST and peak.chance < _MOST_CHANCE
+    enough = np.count_nonzero(sample.bin_weights) >= FEWEST_STEPS and len(sample.lengths) >= 3
+    return sample if enough else None
 
 
 def _touch_up(sample: Sample, peak: Peak) -> Solution | None:
     """Better phases in the same frame, if those given are rough."""
     if peak.coherence > _GOOD * peak.expected:
         return None
-    unit = np.ones(sample.amplitudes.shape, np.complex64)
-    solution = solve_at(sample, peak.offset, unit)
-    sums = sample.summed(peak.offset)[0]
-    better = amplitude(sums, unit) < _GOOD * amplitude(sums, solution.phases)
-    same_source = np.mean(np.abs(solution.phases.mean(axis=2)) ** 2) > peak.coherence / 2
-    keep = solution.sound and better and same_source
-    return replace(solution, error_rad=_one_radian_rad(sample)) if keep else None
+    solution = solve_at(sample, peak.offset, np.ones(sample.amplitudes.shape, np.complex64))
+    same_source = _coherence_of_ones(solution.phases) > peak.coherence / 2
+    if not solution.sound or not same_source or _may_be_right(sample, peak, solution):
+        return None
+    return replace(solution, error_rad=_one_radian(sample))
+
+
+def _transfer(sample: Sample, calibrator: Solution, radius: float) -> Solution | None:
+    """A calibrator's phases, improved if need be, if they focus the field."""
+    corrected = sample.corrected(calibrator.phases)
+    if len(corrected.lengths) < 3 or not (peak := examine_peak(corrected, radius)).is_real:
+        return None
+    if better := _touch_up(corrected, peak):
+        return replace(better, phases=better.phases * calibrator.phases)
+    return replace(
+        calibrator, offset=peak.offset, coherence=peak.coherence, error_rad=_one_radian(sample)
+    )
 
 
 def _may_be_right(sample: Sample, peak: Peak, solution: Solution) -> bool:
-    """Whether the given phases focus a source about as well as the best that could be found."""
+    """Whether the given phases focus a source about as well as the solved ones do."""
     given = sample.summed(peak.offset).real.sum()
     return bool(given > _GOOD * amplitude(sample.summed(solution.offset)[0], solution.phases))
 
 
-def _solve_calibrator(
-    source: VisibilitySource, scans: Sequence[range], near: NDArray[np.int64], radius: float
-) -> Solution | None:
-    """Phases from one of the two nearest scans, if its source is at its phase centre."""
-    mjd, centre = source.setup.mjd, np.zeros(2)
-    for scan in sorted(scans, key=lambda scan: abs(mjd[scan].mean() - mjd[near].mean()))[:2]:
-        sample = _usable_sample(source, choose_stretches(source, [scan], radius)[0])
-        if sample and (solution := solve_at(sample, centre)).sound:
-            offset, information = fit_rates(sample, centre, solution.phases)
-            if offset @ information @ offset < _CENTRED_SIGMAS**2:
-                return solution
-    return None
+def _coherence_of_ones(phases: NDArray[np.complex64]) -> float:
+    """What data with these phases (band, polarisation, antenna) keep if they are not corrected."""
+    return float(np.sum(np.abs(phases.sum(axis=2)) ** 2) / np.sum(np.abs(phases).sum(axis=2) ** 2))
 
 
-def _one_radian_rad(sample: Sample) -> float:
+def _one_radian(sample: Sample) -> float:
     """The shift that turns the rms baseline's phase by a radian: the error of a rough frame."""
     return float(1 / (2 * np.pi * np.sqrt(np.mean(sample.lengths**2))))

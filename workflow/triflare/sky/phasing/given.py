@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import fft
 from scipy.optimize import minimize
 from scipy.special import i0e
@@ -13,10 +13,11 @@ from triflare.core.geometry import from_phase_centre
 from triflare.core.visibilities import SPEED_OF_LIGHT_M_S
 from triflare.sky.phasing.sample import Sample
 
-REACH = 2.4  # of the search for a source, in half-power radii
+_REACH = 2.4  # of the main lobe, in half-power radii
 _IMAGED_BANDS, _MOST_PIXELS, _N_PEAKS = 16, 2048, 4
 _IMAGED_BASELINES = 0.75  # the share, from the shortest up
 _N_PARTS = 4  # of the band, each of which must be right
+_LEAST_CONTRAST, _MOST_CHANCE = 7.0, 1e-3
 
 
 @dataclass(frozen=True)
@@ -29,15 +30,25 @@ class Peak:
     coherence: float  # of the antennas, in each part of the band and each polarisation
     expected: float  # the coherence that noise and other sources leave to perfect phases
 
+    @property
+    def is_real(self) -> bool:
+        return self.contrast > _LEAST_CONTRAST and self.chance < _MOST_CHANCE
 
-def examine_peak(sample: Sample, radius: float) -> Peak:
+
+def in_beam(offset: NDArray[np.float64], radius: float) -> NDArray[np.bool_]:
+    """(...) whether offsets (..., 2) lie in the main lobe."""
+    return np.linalg.norm(offset, axis=-1) <= _REACH * radius
+
+
+def examine_peak(sample: Sample, radius: float, centre: ArrayLike = (0, 0)) -> Peak:
     """Each antenna's phase is that of the sum of its baselines, phased to the peak.
 
     The coherence is (mean cos phase)^2. N random phases reach a mean cosine r with a chance of
     exp(-N max over k of (k r - ln I0(k))), in each independent pixel.
     """
     few = sample.thinned(_IMAGED_BANDS)
-    starts, rms, n_beams = _image_peaks(few, min(REACH * radius, 1))
+    reach = min(_REACH * radius, 1, _MOST_PIXELS / 6 / np.quantile(few.lengths, 0.1))
+    starts, rms, n_beams = _image_peaks(few, np.asarray(centre, float), reach)
     height, offset = max((_climb(few, start) for start in starts), key=lambda top: top[0])
     sums = sample.summed(offset)[0]
     parts = np.array([part.sum(axis=0) for part in np.array_split(sums, min(_N_PARTS, len(sums)))])
@@ -61,7 +72,9 @@ def _mean_cosine(sums: NDArray[np.complex64]) -> float:
     return float(np.cos(np.angle(sums[sums != 0])).mean())
 
 
-def _image_peaks(sample: Sample, reach: float) -> tuple[list[NDArray[np.float64]], float, int]:
+def _image_peaks(
+    sample: Sample, centre: NDArray[np.float64], reach: float
+) -> tuple[list[NDArray[np.float64]], float, int]:
     """The highest peaks of a quick image, its rms as if of all baselines, and its count of beams.
 
     The array is taken as the plane w = a u + b v, which moves a source by (a, b) (n - 1).
@@ -71,6 +84,14 @@ def _image_peaks(sample: Sample, reach: float) -> tuple[list[NDArray[np.float64]
     )
     n = min(fft.next_fast_len(int(6 * reach * longest) + 64), _MOST_PIXELS)
     uvw_m, values = sample.baselines_m.reshape(-1, 3), sample.values.sum(axis=1).ravel()
+    towards = from_phase_centre(centre)
+    if centre.any():
+        values = (
+            values
+            * np.exp(
+                -2j * np.pi * np.outer(sample.freq_hz / SPEED_OF_LIGHT_M_S, uvw_m @ towards)
+            ).ravel()
+        )
     tilt = np.linalg.lstsq(uvw_m[:, :2], uvw_m[:, 2], rcond=1e-3)[0]
     cells_per_m = 2 * reach * sample.freq_hz / SPEED_OF_LIGHT_M_S
     u, v = (
@@ -90,9 +111,9 @@ def _image_peaks(sample: Sample, reach: float) -> tuple[list[NDArray[np.float64]
     for _ in range(_N_PEAKS):
         row, column = np.unravel_index(image.argmax(), image.shape)
         image[np.ix_((row + np.arange(-3, 4)) % n, (column + np.arange(-3, 4)) % n)] = -np.inf
-        offset = seen = 2 * reach * fft.fftfreq(n)[[row, column]]
+        offset = seen = centre + 2 * reach * fft.fftfreq(n)[[row, column]]
         for _ in range(8):
-            offset = seen - tilt * from_phase_centre(offset)[2]
+            offset = seen - tilt * (from_phase_centre(offset) - towards)[2]
         peaks.append(offset)
     return peaks, float(rms), n * n
 
@@ -101,8 +122,7 @@ def _climb(sample: Sample, start: NDArray[np.float64]) -> tuple[float, NDArray[n
     """The height and the offset of the top of a peak, with all the baselines."""
     unit = np.ones(sample.amplitudes.shape, np.complex64)
     series = sample.series(start, unit).ravel()
-    rad_per_m = 2 * np.pi * sample.freq_hz.mean() / SPEED_OF_LIGHT_M_S
-    slopes = sample.baselines_m.reshape(-1, 3) @ path_gradient(start) * rad_per_m
+    slopes = sample.baselines_m.reshape(-1, 3) @ path_gradient(start) * sample.rad_per_m
     shift = best_shift(series, slopes)
     return float(sample.series(start + shift, unit).real.sum()), start + shift
 

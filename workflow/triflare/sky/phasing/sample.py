@@ -8,16 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triflare.core.antenna_uvw import antenna_uvw_m
-from triflare.core.baselines import antenna_pairs, to_matrix
+from triflare.core.baselines import antenna_pairs
 from triflare.core.geometry import from_phase_centre
 from triflare.core.jit import kernel
 from triflare.core.visibilities import SECONDS_PER_DAY, SPEED_OF_LIGHT_M_S, VisibilitySource
+from triflare.sky.phasing.amplitudes import measure_amplitudes
 from triflare.sky.phasing.stretch import spread
 
 _MOST_VALUES = 2**24
 _FEWEST_BINS, _MOST_BINS, _MOST_STEPS_A_BIN = 8, 32, 8
 _STEADY_POWER = 1.3  # a step with more than this times the lower quartile's holds an event
-_NOISE_STEPS, _NOISE_ORDER = 16, 4
 _NEIGHBOURHOOD = 0.1  # of the rms baseline
 _N_QUARTERS, _CROWD_POWER = 4, 0.5
 
@@ -29,7 +29,6 @@ class Sample:
     time_s: NDArray[np.float64]  # (bin,)
     freq_hz: NDArray[np.float64]  # (band,)
     amplitudes: NDArray[np.float32]  # (band, polarisation, antenna) of the gains, already removed
-    steps: range
 
     @cached_property
     def baselines_m(self) -> NDArray[np.float64]:
@@ -41,12 +40,18 @@ class Sample:
     def lengths(self) -> NDArray[np.float64]:
         """(baseline,) on the sky, in wavelengths at the mean frequency; those with data only."""
         middle_m = self.baselines_m[len(self.time_s) // 2, self.values.any(axis=(0, 1, 2))]
-        return np.hypot(*middle_m.T[:2]) * self.freq_hz.mean() / SPEED_OF_LIGHT_M_S
+        lengths_m = np.hypot(*middle_m.T[:2])
+        return lengths_m[lengths_m > 0] * self.rad_per_m / (2 * np.pi)
 
     @cached_property
     def bin_weights(self) -> NDArray[np.float64]:
         """(bin,) how much each counts in a sum over time."""
         return np.sum([np.abs(band).sum(axis=(0, 2)) for band in self.values], axis=0, dtype=float)
+
+    @property
+    def rad_per_m(self) -> float:
+        """The phase of a path at the mean frequency."""
+        return float(2 * np.pi * self.freq_hz.mean() / SPEED_OF_LIGHT_M_S)
 
     def thinned(self, n_bands: int) -> "Sample":
         """A few of the bands that have data, spread evenly."""
@@ -100,15 +105,12 @@ def read_sample(source: VisibilitySource, steps: NDArray[np.int64]) -> Sample:
     for band, hand in np.ndindex(n_bands, n_hands):
         parts = [source.read(band, hand, int(run[0]), int(run[-1]) + 1) for run in runs]
         data, weight = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
-        amplitudes[band, hand] = _measure_amplitudes(data, weight)
+        amplitudes[band, hand] = measure_amplitudes(data, weight)
         values[band, hand] = _bin_steady_steps(data, weight, amplitudes[band, hand], bin_of_step)
-    time_s = (
-        np.array([setup.mjd[one].mean() - setup.mjd[steps[0]] for one in bins]) * SECONDS_PER_DAY
-    )
+    time_s = np.array([setup.mjd[one].mean() - setup.mjd[0] for one in bins]) * SECONDS_PER_DAY
     antennas_m = _place_antennas_m(source, bins, time_s)
     values *= _favour_compact_sources(values, antennas_m)
-    span = range(int(steps[0]), int(steps[-1]) + 1)
-    return Sample(values, antennas_m, time_s, setup.freq_hz, amplitudes, span)
+    return Sample(values, antennas_m, time_s, setup.freq_hz, amplitudes)
 
 
 def _place_antennas_m(
@@ -125,29 +127,6 @@ def _place_antennas_m(
             track_m[:, axis] = np.interp(time_s, time_s[good], track_m[good, axis])
     antennas_m = antenna_uvw_m(uvw_m)
     return antennas_m - antennas_m.mean(axis=1, keepdims=True)
-
-
-def _measure_amplitudes(
-    data: NDArray[np.complex64], weight: NDArray[np.float32]
-) -> NDArray[np.float32]:
-    """(antenna,) a, with a median of 1, such that a baseline's noise goes as a[i] a[j].
-
-    The noise is that of high-order differences in time, which even a bright sky does not reach.
-    """
-    order = min(_NOISE_ORDER, len(data) // 2)
-    middle = slice(max(len(data) - _NOISE_STEPS, 0) // 2, (len(data) + _NOISE_STEPS) // 2)
-    changes = np.diff(np.where(weight[middle] > 0, data[middle], np.nan), order, axis=0)
-    valid = np.isfinite(changes)
-    power = np.sum(np.where(valid, np.abs(changes), 0) ** 2, axis=0, dtype=float)
-    known = to_matrix((power > 0).astype(float))
-    log_noise = to_matrix(
-        np.log(np.where(power > 0, power, 1) / np.maximum(valid.sum(axis=0), 1)) / 2
-    )
-    count = known.sum(axis=1)
-    if not count.any():
-        return np.ones(len(known), np.float32)
-    logs = np.linalg.solve(known + np.diag(count + 1e-6), log_noise.sum(axis=1))
-    return np.exp(np.where(count > 0, logs - np.median(logs[count > 0]), 0)).astype(np.float32)
 
 
 def _bin_steady_steps(

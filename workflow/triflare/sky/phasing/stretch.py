@@ -19,7 +19,7 @@ def choose_stretches(
     source: VisibilitySource, scans: Sequence[range], radius: float
 ) -> list[NDArray[np.int64]]:
     """The steps of the fullest stretch, then of its middle, in case the phases drift fast."""
-    steps = np.concatenate([np.arange(scan.start, scan.stop) for scan in scans])
+    steps = _steps_of(scans)
     time_s = source.setup.mjd[steps] * SECONDS_PER_DAY
     duration_s = _duration_s(source, steps, radius)
     stops = np.searchsorted(time_s, time_s + duration_s)
@@ -33,10 +33,22 @@ def choose_stretches(
     return [best, best[(len(best) - n_short) // 2 :][:n_short]][: 1 + (len(best) >= 2 * n_short)]
 
 
+def widen(
+    source: VisibilitySource, scans: Sequence[range], stretch: NDArray[np.int64]
+) -> NDArray[np.int64]:
+    """The field's steps around a stretch, for up to twenty times as long."""
+    steps, mjd = _steps_of(scans), source.setup.mjd
+    return steps[np.abs(mjd[steps] - mjd[stretch].mean()) <= 10 * np.ptp(mjd[stretch])]
+
+
 def spread(items: Sequence[int] | NDArray[np.int64], most: int) -> NDArray[np.int64]:
     """At most so many of the items, each from the middle of an equal share."""
     n = min(most, len(items))
     return np.asarray(items)[(2 * np.arange(n) + 1) * len(items) // (2 * n)]
+
+
+def _steps_of(scans: Sequence[range]) -> NDArray[np.int64]:
+    return np.concatenate([np.arange(scan.start, scan.stop) for scan in scans])
 
 
 def _duration_s(source: VisibilitySource, steps: NDArray[np.int64], radius: float) -> float:
