@@ -1,7 +1,10 @@
 """What only a Measurement Set can do."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from astropy.coordinates import SkyCoord
 from casacore import tables
 
 from triflare.core.errors import InputError
@@ -144,7 +147,7 @@ def add_fields(path, field_of_row, offsets_rad):
     return put(path, FIELD_ID=field_of_row)
 
 
-@pytest.mark.parametrize("offset_rad", [0, 0.01])
+@pytest.mark.parametrize("offset_rad", [0, 0.0005])
 def test_change_of_field_starts_a_scan(offset_rad, tidy, write, read, expect):
     field = np.isin(tidy.step, [4, 5, 6]).astype(int)
     found = read(add_fields(write(tidy, "ms"), field, [(0, 0), (0, offset_rad)]))
@@ -154,11 +157,48 @@ def test_change_of_field_starts_a_scan(offset_rad, tidy, write, read, expect):
     np.testing.assert_allclose(found.data, expect(tidy).data, atol=1e-5)
 
 
-def test_a_field_for_each_zenith_is_one_scan(tidy, write, read):
-    offsets_rad = [(7.292e-5 * 2 * step, 0) for step in range(12)]
-    setup = read(add_fields(write(tidy, "ms"), tidy.step, offsets_rad)).setup
-    assert len(setup.scans) == 1
-    assert (np.diff(setup.phase_centre_rad[:, 0]) > 0).all()
+@pytest.mark.parametrize("n_steps", [2, 3, 6])
+def test_fields_that_hop_east_as_the_earth_turns_are_scans(n_steps, tidy, write, read):
+    offsets_rad = [(7.292e-5 * 2 * field, 0) for field in range(12 // n_steps)]
+    setup = read(add_fields(write(tidy, "ms"), tidy.step // n_steps, offsets_rad)).setup
+    np.testing.assert_array_equal(setup.scan, np.arange(12) // n_steps)
+    moved_rad = setup.phase_centre_rad - tidy.setup.phase_centre_rad
+    np.testing.assert_allclose(moved_rad[::n_steps], offsets_rad, atol=1e-12)
+
+
+def test_no_position_where_w_disagrees_with_the_centre(tidy, write):
+    path = add_fields(write(tidy, "ms"), tidy.step // 8, [(0, 0), (0.01, 0.01)])
+    observation = open_observation([path], IngestSettings())
+    centre_rad = observation.setup.phase_centre_rad
+    np.testing.assert_allclose(centre_rad[:8], tidy.setup.phase_centre_rad[:8])
+    assert np.isnan(centre_rad[8:]).all()
+    assert "unknown in 4 steps (the file's w points about 0." in observation.description
+
+
+def test_askap_beam(tidy, write, read):
+    """Each field has an offset of its own, for the time that FEED gives."""
+    table = tidy.but(setup=replace(tidy.setup, telescope="ASKAP"))
+    centre = SkyCoord(*tidy.setup.phase_centre_rad[0], unit="rad")
+    north_rad, east_rad = 0.02, 0.015
+    # Going due east along a great circle bends towards the equator.
+    dec = np.arcsin(np.sin(centre.dec.rad) / np.cos(east_rad))
+    ra = centre.ra.rad - np.arcsin(np.sin(east_rad) / np.cos(centre.dec.rad))
+    offsets_rad = [(ra - centre.ra.rad, dec - north_rad - centre.dec.rad), (0, 0.03)]
+    path = add_fields(write(table, "ms"), tidy.step // 6, offsets_rad)
+    put(path, FEED1=np.full(len(tidy.mjd), 5))
+    with edit(path / "FEED") as feeds:
+        feeds.putcol("FEED_ID", np.array([4, 5, 5, 6, 6, 6]))
+        feeds.putcol("TIME", tidy.setup.mjd[[3, 9, 3, 3, 3, 3]] * 86_400 - 1)
+        feeds.putcol("INTERVAL", np.full(6, 12.0))
+        beams_rad = np.array([(0.1, 0.1), (0, -0.03), (-east_rad, north_rad), *[(0.2, 0.2)] * 3])
+        feeds.putcol("BEAM_OFFSET", beams_rad[:, None].repeat(2, axis=1))
+    np.testing.assert_allclose(read(path).setup.phase_centre_rad, tidy.setup.phase_centre_rad)
+
+
+def test_weight_spectrum_of_zeros(tidy, write, read, expect, assert_same):
+    path = put(write(tidy, "ms"), WEIGHT_SPECTRUM=0 * tidy.weights)
+    weights = np.broadcast_to(tidy.weights[:, :1], tidy.weights.shape)
+    assert_same(read(path), expect(tidy.but(weights=weights)))
 
 
 def test_change_of_state_starts_a_scan(tidy, write, read):

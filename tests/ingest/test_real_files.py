@@ -2,14 +2,17 @@
 
 import os
 import shutil
+from contextlib import closing
 
 import numpy as np
 import pytest
 from pyuvdata import UVData
 
 from triflare.core.errors import InputError
+from triflare.core.geometry import track_uvw_m
 from triflare.ingest.files import find_datasets
 from triflare.ingest.fingerprint import fingerprint
+from triflare.ingest.formats.ms import MeasurementSetReader
 from triflare.ingest.formats.uvdata import offline
 
 READ = {  # antennas, sub-bands, polarisations, steps, scans
@@ -25,12 +28,15 @@ READ = {  # antennas, sub-bands, polarisations, steps, scans
     "vlba_mojave.uvfits": (10, 2, 2, 87, 10),
     "alma_mssel_small.ms": (13, 64, 2, 23, 4),
 }
+# One follows a planet or a noise source. The UVW of the other were computed for another field.
+WITHOUT_CENTRE = {"carma_miriad", "evla_day2_1scan.ms"}
 REFUSED = {
     "hera_2459122_bda.uvh5": "baseline-dependent averaging",
     "atca_miriad": "only one time step",
     "meerkat_tDish.ms": "everything is flagged",
     "mwa_integration_time.uvh5": "no closed triangle",
     "mwa_gpubox_1131733552": "too little data",
+    "mwax_1320409688": "only one time step",
 }
 
 
@@ -40,6 +46,21 @@ def test_read(name, real_data, read):
     assert (vis.setup.n_antennas, *vis.setup.shape[:3], len(vis.setup.scans)) == READ[name]
     assert np.isfinite(vis.data).all()
     assert not vis.data[vis.weight == 0].any()
+    assert np.isfinite(vis.setup.phase_centre_rad).all() == (name not in WITHOUT_CENTRE)
+
+
+def test_askap_beam(real_data):
+    with closing(MeasurementSetReader(real_data("askap_emu_beam08.ms"), "DATA")) as reader:
+        field = reader.header.fields[reader.read_rows(2, 3).field[0]]
+    centre_deg = np.degrees([field.longitude_rad, field.latitude_rad])
+    np.testing.assert_allclose(centre_deg, [81.8144, -61.4901], atol=1e-4)
+
+
+def test_atomic_time_without_a_stated_offset(real_data, read):
+    """Its w fits only in UTC: 31 s would turn it by a thousandth of the baseline."""
+    vis = read(real_data("vla_3DDAT.uvfits"))
+    miss_m = abs(vis.uvw_m - track_uvw_m(vis.setup))[..., 2]
+    assert np.nanmedian(miss_m / np.linalg.norm(vis.uvw_m, axis=2)) < 3e-4
 
 
 @pytest.mark.parametrize("name", REFUSED)

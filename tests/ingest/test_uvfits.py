@@ -44,32 +44,41 @@ def test_frequency_before_polarisation(tidy, write, read, expect, assert_same):
     assert_same(read(rewrite(path, lambda data: data.swapaxes(4, 5), cards=cards)), expect(tidy))
 
 
-@pytest.mark.parametrize(("sign", "sideband"), [(-1, -1), (-1, 1), (1, -1)])
-def test_ifs_with_a_lower_sideband(sign, sideband, tidy, write, read, expect, assert_same):
+@pytest.mark.parametrize(("sign", "sideband"), [(-1, -1), (-1, 1), (1, -1), (1, 1)])
+def test_the_sign_of_the_width_orders_the_channels(
+    sign, sideband, tidy, write, read, expect, assert_same
+):
     width_hz = tidy.setup.bandwidth_hz[0]
     frequencies = {
         "FRQSEL": [1],
-        "IF FREQ": [[23 * width_hz, 0]],
+        "IF FREQ": [[(23 if sign < 0 else 12) * width_hz, 0]],
         "CH WIDTH": np.float32([[sign * width_hz, width_hz]]),
         "SIDEBAND": [[sideband, 1]],
     }
-    channels = np.r_[23:11:-1, 0:12].reshape(2, 12)
+    channels = np.array([np.arange(12, 24)[::sign], np.arange(12)])
     path = write(tidy, "uvfits")
     rewrite(path, lambda data: data[:, :, :, 0, channels], tables={"AIPS FQ": frequencies})
     assert_same(read(path), expect(tidy))
 
 
 def test_several_sources(tidy, write, read):
-    sources = {"ID. NO.": [1, 5], "RAEPO": [10.0, 20.0], "DECEPO": [-5.0, -6.0], "EPOCH": [2e3] * 2}
+    centres_deg = np.degrees(tidy.setup.phase_centre_rad[0]) + [[0, 0], [0.01, -0.02]]
+    sources = {
+        "ID. NO.": [1, 5],
+        "RAEPO": centres_deg[:, 0],
+        "DECEPO": centres_deg[:, 1],
+        "EPOCH": [2e3] * 2,
+    }
     path = write(tidy, "uvfits")
     rewrite(path, parameters={"SOURCE": np.where(tidy.step < 4, 5, 1)}, tables={"AIPS SU": sources})
     setup = read(path).setup
     assert setup.scans == [range(4), range(4, 12)]
-    np.testing.assert_allclose(np.degrees(setup.phase_centre_rad[[0, -1]]), [[20, -6], [10, -5]])
+    np.testing.assert_allclose(np.degrees(setup.phase_centre_rad[[0, -1]]), centres_deg[::-1])
 
 
-def test_atomic_time(tidy, write, read, expect, assert_same):
+@pytest.mark.parametrize("stated_s", [37.0, 0.0])
+def test_atomic_time(stated_s, tidy, write, read, expect, assert_same):
     path = write(tidy.but(mjd=tidy.mjd + 37 / 86_400), "uvfits")
     with fits.open(path, "update") as file:
-        file[1].header.update(TIMSYS="IAT", IATUTC=37.0)
+        file[1].header.update(TIMSYS="IAT", IATUTC=stated_s)
     assert_same(read(path), expect(tidy))

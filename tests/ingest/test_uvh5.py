@@ -1,8 +1,11 @@
 """The layouts and types that the UVH5 memo allows."""
 
 import json
+import subprocess
+import sys
 
 import h5py
+import hdf5plugin
 import numpy as np
 import pytest
 
@@ -87,3 +90,11 @@ def test_version_0(catalogue, tidy, write, read, expect, assert_same):
         else:
             del header["phase_center_id_array"]
     assert_same(read(path), expect(tidy))
+
+
+def test_bitshuffle(tidy, write, read, expect, assert_same):
+    path = write(tidy, "uvh5")
+    rewrite(path, BULK[0], chunks=(70, 24, 2), **hdf5plugin.Bitshuffle())
+    assert_same(read(path), expect(tidy))
+    code = "import sys, triflare as t; t.read_observation(sys.argv[1:], t.IngestSettings())"
+    subprocess.run([sys.executable, "-c", code, path], check=True)  # where nobody imported it

@@ -7,10 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triflare.core.errors import InputError
-from triflare.core.visibilities import SECONDS_PER_DAY, Setup
+from triflare.core.visibilities import SECONDS_PER_DAY, SPEED_OF_LIGHT_M_S, Setup
 from triflare.ingest import channels
 from triflare.ingest.antennas import Antennas, gather_antennas
-from triflare.ingest.frames import uvw_direction
 from triflare.ingest.indexed_files import IndexedFile
 from triflare.ingest.reader import Window
 from triflare.ingest.schedule import Schedule, plan_schedule, stamp_repeats
@@ -18,6 +17,7 @@ from triflare.ingest.settings import IngestSettings
 from triflare.ingest.subbands import plan_subbands
 from triflare.ingest.sums import Routes, route_channels
 from triflare.ingest.time_grid import typical_cadence_s
+from triflare.ingest.uvw_checks import check_uvw
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,7 @@ class Arrangement:
     files: tuple[FileArrangement, ...]
     n_channels: int  # distinct, before averaging
     n_repeated_channels: int
+    w_offset_rad: float  # how far w points from a centre that is therefore unknown; 0 if none is
 
     @property
     def n_averaged_rows(self) -> int:
@@ -67,7 +68,16 @@ def arrange(inputs: Sequence[IndexedFile], settings: IngestSettings) -> Arrangem
         for indexed, own in zip(inputs, numbers, strict=True)
     ]
     antennas = gather_antennas(headers, [indexed.row_index.antennas for indexed in inputs])
-    schedule = plan_schedule(headers, stamps, _site(antennas))
+    beam_rad = SPEED_OF_LIGHT_M_S / merged.freq_hz.mean() / antennas.diameter_m
+    schedule = plan_schedule(headers, stamps, _site(antennas), beam_rad)
+    checks = [
+        check_uvw(indexed, antennas.xyz_m[places], schedule)
+        for indexed, places in zip(inputs, antennas.index_in_file, strict=True)
+    ]
+    centre_rad = schedule.phase_centre_rad.copy()
+    for check, own_stamps, step in zip(checks, stamps, schedule.step_of_stamp, strict=True):
+        wrong_steps = step[np.isin(own_stamps["field"], list(check.wrong_fields)) & (step >= 0)]
+        centre_rad[np.isin(schedule.time_grid.scan, schedule.time_grid.scan[wrong_steps])] = np.nan
     bands = plan_subbands(
         merged.freq_hz, merged.width_hz, antennas.xyz_m, antennas.diameter_m, settings
     )
@@ -79,7 +89,7 @@ def arrange(inputs: Sequence[IndexedFile], settings: IngestSettings) -> Arrangem
         schedule.time_grid.time_s / SECONDS_PER_DAY,
         schedule.time_grid.step_s,
         schedule.time_grid.scan,
-        schedule.phase_centre_rad,
+        centre_rad,
         bands.freq_hz,
         bands.bandwidth_hz,
         hands,
@@ -95,10 +105,11 @@ def arrange(inputs: Sequence[IndexedFile], settings: IngestSettings) -> Arrangem
             np.array([[w.hands.index(h) if h in w.hands else -1 for h in hands] for w, _ in own]),
         )
         antenna, step = antennas.index_in_file[k], schedule.step_of_stamp[k]
-        sign = _uvw_sign(indexed, antenna, setup)
+        sign = checks[k].sign
         files.append(FileArrangement(indexed, stamps[k], step, antenna, numbers[k], routes, sign))
     n_repeated = sum(int(np.sum(~entry.kept)) for entry in found)
-    return Arrangement(setup, schedule, tuple(files), len(merged.freq_hz), n_repeated)
+    offset_rad = max((angle for c in checks for angle in c.wrong_fields.values()), default=0.0)
+    return Arrangement(setup, schedule, tuple(files), len(merged.freq_hz), n_repeated, offset_rad)
 
 
 def _find_windows(
@@ -128,18 +139,3 @@ def _find_windows(
 def _site(antennas: Antennas) -> NDArray[np.float64]:
     known = antennas.xyz_m[np.isfinite(antennas.xyz_m[:, 0])]
     return np.median(known, axis=0) if len(known) else np.full(3, np.nan)
-
-
-def _uvw_sign(indexed: IndexedFile, antenna: NDArray[np.int64], setup: Setup) -> int:
-    """Writers disagree with their formats here, so the antennas' positions decide if they can."""
-    by_format = -1 if indexed.header.uvw_reversed else 1
-    rows = indexed.row_index.example
-    if rows is None:
-        return by_format
-    first, second = antenna[
-        np.searchsorted(indexed.row_index.antennas, [rows.antenna1, rows.antenna2])
-    ]
-    mjd = rows.time_s / SECONDS_PER_DAY
-    step = np.rint(np.interp(mjd, setup.mjd, np.arange(len(setup.mjd)))).astype(int)
-    baseline_m = setup.antenna_xyz_m[second] - setup.antenna_xyz_m[first]
-    return uvw_direction(rows.uvw_m, baseline_m, mjd, setup.phase_centre_rad[step]) or by_format

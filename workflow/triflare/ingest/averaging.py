@@ -6,6 +6,7 @@ import numpy as np
 
 from triflare.core.visibilities import Visibilities
 from triflare.ingest.reader import RawSamples
+from triflare.ingest.sample_traits import zero_chance
 from triflare.ingest.settings import IngestSettings
 from triflare.ingest.subbands import plan_subbands
 from triflare.ingest.sums import Placement, Sums, route_channels
@@ -22,9 +23,12 @@ def average_visibilities(vis: Visibilities, settings: IngestSettings) -> Visibil
     routes = route_channels([bands.of_channel], np.arange(n_hands)[None])
     flags = np.zeros((n_baselines, n_channels, n_hands), bool)
     window, sign = np.zeros(n_baselines, np.int64), np.ones(n_baselines, np.float32)
+    zeros_are_data = zero_chance(vis.data[0, 0][vis.weight[0, 0] > 0]) > 0
     for step in range(n_steps):
         data = np.ascontiguousarray(vis.data[:, :, step].transpose(2, 0, 1), np.complex64)
         weights = np.ascontiguousarray(vis.weight[:, :, step].transpose(2, 0, 1), np.float32)
         cell = step * n_baselines + np.arange(n_baselines)
-        sums.add(RawSamples(data, flags, weights), Placement(cell, window, sign), routes)
+        sums.add(
+            RawSamples(data, flags, weights), Placement(cell, window, sign), routes, zeros_are_data
+        )
     return Visibilities(averaged, *sums.finish(), vis.uvw_m)

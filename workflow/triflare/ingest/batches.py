@@ -6,12 +6,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from triflare.core.visibilities import SPEED_OF_LIGHT_M_S
+from triflare.core.jit import kernel
 from triflare.ingest.arrangement import Arrangement, FileArrangement
 from triflare.ingest.placement import RowFinder
-from triflare.ingest.reader import Reader
+from triflare.ingest.reader import Reader, unpack
 from triflare.ingest.refusals import reading
+from triflare.ingest.rephasing import shift_phases
 from triflare.ingest.row_index import has_uvw, row_ranges
+from triflare.ingest.sample_traits import drop_planes_of_zeros, flag_rows_of_zeros
+from triflare.ingest.schedule import Schedule
 from triflare.ingest.sums import Placement, Sums
 
 _BATCH_BYTES = 16 << 20  # stays in the last-level cache
@@ -37,6 +40,7 @@ def read_batches(arrangement: Arrangement, steps: range) -> Iterator[Batch]:
     size = max(1, (_BATCH_BYTES if is_orderly else _LARGE_BATCH_BYTES) // step_bytes)
     size = min(size, max(1, len(steps)))
     sums = Sums((n_bands, n_hands, size, n_baselines))
+    dropout_length = max(file.indexed.traits.dropout_length for file in arrangement.files)
     opened: tuple[RowFinder, Reader] | None = None
     try:
         for start in steps[::size]:
@@ -50,10 +54,11 @@ def read_batches(arrangement: Arrangement, steps: range) -> Iterator[Batch]:
                         if opened:
                             opened[1].close()
                         opened = finder, finder.file.indexed.open()
-                    _add_file(*opened, own, sums, uvw_m.reshape(-1, 3))
+                    _add_file(*opened, arrangement.schedule, own, sums, uvw_m.reshape(-1, 3))
             data, weight = sums.finish()
             data, weight = data[:, :, : len(own)], weight[:, :, : len(own)]
-            _turn_to_icrs(arrangement, own, data, uvw_m)
+            if dropout_length > 1:
+                drop_planes_of_zeros(data, weight, dropout_length)
             yield Batch(start, data, weight, uvw_m)
             sums.clear()
     finally:
@@ -61,7 +66,13 @@ def read_batches(arrangement: Arrangement, steps: range) -> Iterator[Batch]:
             opened[1].close()
 
 
-def _add_file(finder: RowFinder, reader: Reader, steps: range, sums: Sums, uvw_m: NDArray) -> None:
+def _add_file(
+    finder: RowFinder, reader: Reader, schedule: Schedule, steps: range, sums: Sums, uvw_m: NDArray
+) -> None:
+    """Add a file's rows of some steps to `sums`, and their UVW to the (cell, 3) `uvw_m`."""
+    seen = np.zeros((len(finder.file.windows), len(uvw_m)), bool)
+    n_baselines = len(uvw_m) // len(steps)
+
     def add(span: tuple[int, int]) -> int:
         """Returns how many of the span's rows belong to these steps."""
         n_found = 0
@@ -70,9 +81,14 @@ def _add_file(finder: RowFinder, reader: Reader, steps: range, sums: Sums, uvw_m
             placement = finder.place(rows, steps)
             n_found += int(np.count_nonzero(placement.cell >= 0))
             known = np.flatnonzero((placement.cell >= 0) & has_uvw(rows))
-            uvw_m[placement.cell[known]] = rows.uvw_m[known] * placement.sign[known, None]
+            cell, path_m = placement.cell[known], np.zeros(stop - start)
+            turned_m, path_m[known] = _turn(
+                schedule, steps.start + cell // n_baselines, rows.uvw_m[known]
+            )
+            uvw_m[cell] = turned_m * placement.sign[known, None]
             placement.cell[rows.flagged] = -1
-            _add_rows(finder.file, reader, start, placement, sums)
+            _drop_repeats(placement.cell, placement.window, seen)
+            _add_rows(finder.file, reader, start, placement, path_m, sums)
         return n_found
 
     spans = finder.find_spans(reader, steps)
@@ -81,30 +97,48 @@ def _add_file(finder: RowFinder, reader: Reader, steps: range, sums: Sums, uvw_m
             add((row, row + 1))
 
 
+def _turn(schedule: Schedule, step: NDArray, uvw_m: NDArray) -> tuple[NDArray, NDArray | float]:
+    """Rows' UVW for the phase centre of each one's `step`, and the path that rephases it."""
+    span = slice(step.min(initial=len(schedule.rephased)), step.max(initial=0) + 1)
+    if not schedule.rephased[span].any() and (schedule.rotation[span] == np.eye(3)).all():
+        return uvw_m, 0.0
+    turned_m = np.einsum("rij,rj->ri", schedule.rotation[step], uvw_m)
+    applied_m = uvw_m[:, 2] * schedule.projected[step]
+    return turned_m, (turned_m[:, 2] - applied_m) * schedule.rephased[step]
+
+
+@kernel
+def _drop_repeats(cell: NDArray, window: NDArray, seen: NDArray) -> None:
+    """Leave out a row that comes again: it would double the weight and not lessen the noise."""
+    for row in range(len(cell)):
+        if cell[row] >= 0:
+            is_repeat = seen[window[row], cell[row]]
+            seen[window[row], cell[row]] = True
+            if is_repeat:
+                cell[row] = -1
+
+
 def _add_rows(
-    file: FileArrangement, reader: Reader, start: int, rows: Placement, sums: Sums
+    file: FileArrangement, reader: Reader, start: int, rows: Placement, path_m: NDArray, sums: Sums
 ) -> None:
-    """Add rows from `start` on, in runs of one shape."""
-    shapes = [reader.header.windows[number].shape for number in file.windows]
+    """Add rows from `start` on, in runs of one shape, each rephased by its `path_m`."""
+    windows = [reader.header.windows[number] for number in file.windows]
+    shapes, traits = [window.shape for window in windows], file.indexed.traits
     kind = np.array([*map(shapes.index, shapes), -1])[rows.window]
     edges = np.flatnonzero(np.diff(kind, prepend=-2, append=-2)).tolist()
     for first, last in zip(edges, edges[1:], strict=False):
-        if kind[first] >= 0 and rows.cell[first:last].max() >= 0:
-            done = first
-            for samples in reader.read_samples(
-                start + first, start + last, file.windows[kind[first]]
-            ):
-                done += sums.add(samples, rows.between(done, last), file.routes)
-
-
-def _turn_to_icrs(arrangement: Arrangement, steps: range, data: NDArray, uvw_m: NDArray) -> None:
-    """Point v to ICRS north, and phase drift scans to their zenith."""
-    schedule = arrangement.schedule
-    for index, step in enumerate(steps):
-        if angle := schedule.v_angle_rad[step]:
-            uv = uvw_m[index, :, :2].view(np.complex128)
-            uv *= np.exp(-1j * angle)
-        if not schedule.projected[step]:
-            delay_s = np.nan_to_num(uvw_m[index, :, 2]) / SPEED_OF_LIGHT_M_S
-            phase = np.float32(-2 * np.pi * arrangement.setup.freq_hz[:, None, None] * delay_s)
-            data[:, :, index] *= np.cos(phase) + 1j * np.sin(phase)
+        if kind[first] < 0 or rows.cell[first:last].max() < 0:
+            continue
+        done, is_rephased = first, path_m[first:last].any()
+        for samples in reader.read_samples(start + first, start + last, file.windows[kind[first]]):
+            own = slice(done, done + len(samples[0]))
+            if is_rephased:
+                freq_hz = np.array([windows[window].freq_hz for window in rows.window[own]])
+                samples = shift_phases(unpack(samples), path_m[own], freq_hz)
+            if traits.zeros_are_data:
+                samples = flag_rows_of_zeros(unpack(samples), traits.dropout_length)
+            if not traits.has_weights:
+                samples = unpack(samples)
+                samples = samples._replace(weights=np.ones_like(samples.weights))
+            sums.add(samples, rows.between(own.start, own.stop), file.routes, traits.zeros_are_data)
+            done = own.stop

@@ -1,7 +1,7 @@
 """Whether the valid samples of an observation are enough to search."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from triflare.core.errors import InputError
 from triflare.core.jit import kernel
 from triflare.core.visibilities import Setup
 from triflare.ingest.antennas import MIN_ANTENNAS
+from triflare.ingest.weight_scale import largest_weights
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,8 @@ class Coverage:
 
     baselines: NDArray[np.bool_]  # (baseline,) whether it ever is
     closed: NDArray[np.uint8]  # (step, sub-band and hand packed in bits) whether a triangle is
+    # (step,) products of the first release lack it
+    largest_weight: NDArray[np.float32] = field(default_factory=lambda: np.empty(0, np.float32))
 
 
 def measure_coverage(weight: NDArray[np.float32], n_antennas: int) -> Coverage:
@@ -28,13 +31,14 @@ def measure_coverage(weight: NDArray[np.float32], n_antennas: int) -> Coverage:
     baselines = np.zeros(n_baselines, bool)
     closed = np.empty((n_steps, n_bands * n_hands), bool)
     _cover(weight, n_antennas, baselines, closed)
-    return Coverage(baselines, np.packbits(closed, axis=1))
+    return Coverage(baselines, np.packbits(closed, axis=1), largest_weights(weight))
 
 
 def join_coverage(pieces: Sequence[Coverage]) -> Coverage:
     return Coverage(
         np.any([piece.baselines for piece in pieces], axis=0),
         np.concatenate([piece.closed for piece in pieces]),
+        np.concatenate([piece.largest_weight for piece in pieces]),
     )
 
 

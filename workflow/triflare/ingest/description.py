@@ -20,6 +20,7 @@ def describe(arrangement: Arrangement) -> str:
     n_bands, _, n_steps, n_baselines = setup.shape
     dish = f", {setup.dish_diameter_m:.3g} m across" if setup.dish_diameter_m > 0 else ""
     edges_mhz = setup.edges_hz / 1e6
+    has_weights = all(file.indexed.traits.has_weights for file in arrangement.files)
     lines = {
         "Format": ", ".join(f"{n} x {name}" if n > 1 else name for name, n in formats.items()),
         "Telescope": setup.telescope or "not named",
@@ -27,10 +28,11 @@ def describe(arrangement: Arrangement) -> str:
         "Start": f"{_MJD_ZERO + timedelta(days=setup.mjd[0]):%Y-%m-%d %H:%M:%S} UTC",
         "Time": f"{_count(n_steps, 'step')} of {_span(setup.step_s, 4)} s "
         f"in {_count(len(setup.scans), 'scan')}",
-        "Phase centre": _describe_pointing(setup, bool(arrangement.schedule.projected.all())),
+        "Phase centre": _describe_pointing(arrangement),
         "Frequency": f"{_count(arrangement.n_channels, 'channel')}, {_span(edges_mhz, 7)} MHz",
         "Sub-bands": f"{n_bands} of {_span(setup.bandwidth_hz / 1e6, 4)} MHz",
         "Polarisations": ", ".join(setup.polarisations),
+        "Weights": "equal, since the file's are all zero" * (not has_weights),
         "Left out": "; ".join(_list_omissions(arrangement)),
         LABEL: say_unsearched(_unsearched_shares(arrangement)),
     }
@@ -71,14 +73,23 @@ def _list_omissions(arrangement: Arrangement) -> list[str]:
     return [f"{_count(n, noun)} {why}" for why, (n, noun) in omissions.items() if n]
 
 
-def _describe_pointing(setup: Setup, is_projected: bool) -> str:
-    ra_deg, dec_deg = np.degrees(setup.phase_centre_rad[0])
-    if np.isnan(ra_deg):
-        return "unknown, so candidates get no position"
-    position = f"RA {ra_deg:.4f}, Dec {dec_deg:+.4f} deg (ICRS)"
-    if not is_projected:
-        return f"the zenith (a drift scan), from {position}"
-    return position + " at the start" * bool(np.ptp(setup.phase_centre_rad, axis=0).any())
+def _describe_pointing(arrangement: Arrangement) -> str:
+    centre_rad = arrangement.setup.phase_centre_rad
+    known_rad = centre_rad[np.isfinite(centre_rad[:, 0])]
+    parts = []
+    if len(known_rad):
+        ra_deg, dec_deg = np.degrees(known_rad[0])
+        parts.append(
+            f"RA {ra_deg:.4f}, Dec {dec_deg:+.4f} deg (ICRS)"
+            + " at the start" * bool(np.ptp(known_rad, axis=0).any())
+            + ", from a drift scan" * bool(arrangement.schedule.rephased.any())
+        )
+    if n_unknown := len(centre_rad) - len(known_rad):
+        where = f" in {_count(n_unknown, 'step')}" * bool(parts)
+        offset_deg = np.degrees(arrangement.w_offset_rad)
+        cause = f" (the file's w points about {offset_deg:.2g} deg from the centre that it states)"
+        parts.append(f"unknown{where}{cause * bool(offset_deg)}, so candidates get no position")
+    return "; ".join(parts)
 
 
 def _count(number: int, noun: str) -> str:

@@ -7,10 +7,12 @@ import numpy as np
 from erfa import ufunc as erfa  # the plain ufuncs do not warn about years past the leap seconds
 from numpy.typing import ArrayLike, NDArray
 
+from triflare.core.geometry import tangent_axes
+
 MJD_ZERO_JD = 2_400_000.5
 _NUDGE_RAD = 1e-6
 _SAME_DIRECTION_RAD = 1e-6  # above what single precision and degrees cost a header
-_EARTH_RAD_S = 7.292115e-5
+EARTH_RAD_S = 7.292115e-5
 
 
 @dataclass(frozen=True)
@@ -32,8 +34,10 @@ def geodetic_to_itrf(longitude_deg: float, latitude_deg: float, height_m: float)
     return erfa.gd2gc(1, np.radians(longitude_deg), np.radians(latitude_deg), height_m)[0]
 
 
-def tai_minus_utc_s(mjd: float) -> float:
-    return float(erfa.dat(*erfa.jd2cal(MJD_ZERO_JD, mjd)[:4])[0])
+def tai_minus_utc_s(mjd: ArrayLike) -> NDArray[np.float64]:
+    """The leap seconds so far; 0 for a time that is no date."""
+    day = np.clip(np.nan_to_num(mjd), 0, 1e6)
+    return erfa.dat(*erfa.jd2cal(MJD_ZERO_JD, day)[:4])[0]
 
 
 def are_same_field(
@@ -45,10 +49,19 @@ def are_same_field(
     """Whether pairs of `fields` point the same way once the Earth has turned for `turn_s`."""
     frames = np.array([f"{f.frame.replace('fk5', 'icrs')} {f.projected}" for f in fields])
     longitude, latitude = np.array([(f.longitude_rad, f.latitude_rad) for f in fields]).T
-    kinds, turn = np.unique(frames, return_inverse=True)[1], _EARTH_RAD_S * np.asarray(turn_s)
+    kinds, turn = np.unique(frames, return_inverse=True)[1], EARTH_RAD_S * np.asarray(turn_s)
     apart = erfa.seps(longitude[first] + turn, latitude[first], longitude[second], latitude[second])
     limit = _SAME_DIRECTION_RAD + 0.05 * turn * np.cos(latitude[first])
     return (first == second) & (turn == 0) | (kinds[first] == kinds[second]) & (apart < limit)
+
+
+def offset_direction(longitude_rad: float, latitude_rad: float, offset_rad: NDArray) -> NDArray:
+    """(2,) the direction that lies (east, north) of another, as ASKAP defines a beam's offset.
+
+    First north along the meridian, and then east along a great circle.
+    """
+    east, _, outward = tangent_axes(longitude_rad, latitude_rad + offset_rad[1])
+    return np.array(erfa.c2s(outward * np.cos(offset_rad[0]) + east * np.sin(offset_rad[0])))
 
 
 def locate_field(

@@ -11,6 +11,7 @@ from triflare.ingest import files
 from triflare.ingest.reader import Header, Reader
 from triflare.ingest.refusals import damaged, reading
 from triflare.ingest.row_index import RowIndex, index_rows
+from triflare.ingest.sample_traits import SampleTraits, probe_samples
 from triflare.ingest.settings import IngestSettings
 
 
@@ -21,6 +22,7 @@ class IndexedFile:
     dataset: files.Dataset
     header: Header
     row_index: RowIndex
+    traits: SampleTraits
     open: Callable[[], Reader]
 
 
@@ -29,14 +31,21 @@ def index_dataset(dataset: files.Dataset, settings: IngestSettings) -> IndexedFi
         open_reader = _choose_reader(dataset, settings)
         with closing(open_reader()) as reader:
             header, row_index = reader.header, index_rows(reader)
-        if not len(row_index.stamps):
-            raise InputError(f"no cross-correlations with a valid time in its {header.n_rows} rows")
-        if not set(row_index.stamps["window"]) <= set(header.windows):
-            raise damaged("its rows name a spectral window that it does not describe")
-    return IndexedFile(dataset, header, row_index, open_reader)
+            if not len(row_index.stamps):
+                raise InputError(
+                    f"no cross-correlations with a valid time in its {header.n_rows} rows"
+                )
+            if not set(row_index.stamps["window"]) <= set(header.windows):
+                raise damaged("its rows name a spectral window that it does not describe")
+            traits = probe_samples(reader, row_index.stamps)
+        if not traits.has_weights and dataset.format == files.MEASUREMENT_SET:
+            open_reader = partial(open_reader, use_spectrum=False)
+            with closing(open_reader()) as reader:
+                traits = probe_samples(reader, row_index.stamps)
+    return IndexedFile(dataset, header, row_index, traits, open_reader)
 
 
-def _choose_reader(dataset: files.Dataset, settings: IngestSettings) -> Callable[[], Reader]:
+def _choose_reader(dataset: files.Dataset, settings: IngestSettings) -> Callable[..., Reader]:
     if dataset.format == files.MEASUREMENT_SET:
         from triflare.ingest.formats.ms import MeasurementSetReader
 
@@ -49,6 +58,10 @@ def _choose_reader(dataset: files.Dataset, settings: IngestSettings) -> Callable
         from triflare.ingest.formats.uvfits import UvfitsReader
 
         return partial(copy, UvfitsReader(dataset.path))  # its header is parsed once
-    from triflare.ingest.formats.uvdata import UvdataReader
+    if dataset.format == files.MIRIAD:
+        from triflare.ingest.formats.miriad import open_miriad
 
-    return cache(partial(UvdataReader, dataset))  # read once, and shared
+        return cache(partial(open_miriad, dataset.path))  # read once, and shared
+    from triflare.ingest.formats.mwa import MwaReader
+
+    return cache(partial(MwaReader, dataset.members))

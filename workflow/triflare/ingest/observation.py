@@ -15,6 +15,7 @@ from triflare.ingest.description import describe
 from triflare.ingest.files import find_datasets
 from triflare.ingest.indexed_files import index_dataset
 from triflare.ingest.settings import IngestSettings
+from triflare.ingest.weight_scale import find_weight_scale
 
 
 @dataclass(frozen=True)
@@ -55,4 +56,6 @@ def read_observation(paths: Sequence[Path], settings: IngestSettings) -> Visibil
         data[:, :, own], weight[:, :, own], uvw_m[own] = batch.data, batch.weight, batch.uvw_m
     coverage = measure_coverage(weight, setup.n_antennas)
     require_searchable(observation.name, setup, coverage, observation.arrangement.n_averaged_rows)
-    return Visibilities(setup, data, weight, uvw_m)
+    vis = Visibilities(setup, data, weight, uvw_m)
+    weight *= find_weight_scale(vis.read, setup, coverage.largest_weight)[:, None]
+    return vis

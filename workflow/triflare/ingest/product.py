@@ -26,6 +26,7 @@ from triflare.ingest.coverage import Coverage, join_coverage, measure_coverage, 
 from triflare.ingest.description import describe_coverage
 from triflare.ingest.observation import open_observation
 from triflare.ingest.settings import IngestSettings
+from triflare.ingest.weight_scale import find_weight_scale
 
 _KIND = "Visibilities"
 _SAMPLE_AXES = ("band", "polarisation", "step", "baseline")
@@ -100,6 +101,9 @@ class StoredVisibilities:
         coverage = join_coverage([own for _, own in parts])
         require_searchable(name, self.setup, coverage, n_averaged_rows)
         self.description = f"{self.description}\n{describe_coverage(self.setup, coverage)}".strip()
+        self._weight_scale = np.ones(len(self.setup.mjd), np.float32)
+        if len(coverage.largest_weight):
+            self._weight_scale = find_weight_scale(self.read, self.setup, coverage.largest_weight)
 
     def read(
         self, channel: int, polarisation: int, start: int, stop: int
@@ -109,6 +113,8 @@ class StoredVisibilities:
         data = np.empty((len(steps), n_baselines), np.complex64)
         weight = np.empty(data.shape, np.float32)
         self._fill({"data": data, "weight": weight}, channel * n_hands + polarisation, steps)
+        if (self._weight_scale[start:stop] != 1).any():
+            weight *= self._weight_scale[start:stop, None]
         return data, weight
 
     def read_uvw(self, step: int) -> NDArray[np.float64]:

@@ -79,6 +79,17 @@ class FitsGroups(NamedTuple):
     n_polarisations: int
 
 
+def unpack(samples: RawSamples | FitsGroups) -> RawSamples:
+    """As plain arrays, for what the kernel that sums them does not do."""
+    if isinstance(samples, RawSamples):
+        return samples
+    words, n_parameters, n_polarisations = samples
+    values = words[:, n_parameters:].view(">f4").reshape(len(words), -1, n_polarisations, 3)
+    data = values[..., :2].astype(np.float32, order="C").view(np.complex64)[..., 0]
+    weights = values[..., 2].astype(np.float32, order="C")
+    return RawSamples(data, weights <= 0, weights)
+
+
 class Reader(Protocol):
     """One open file, for one thread."""
 

@@ -13,7 +13,8 @@ _KEYS = ("time_s", "window", "field", "scan", "state")
 _TOTALS = {"start": np.minimum, "stop": np.maximum, "count": np.add, "first_baseline": np.minimum}
 STAMP = np.dtype([("time_s", float), *((name, np.int64) for name in (*_KEYS[1:], *_TOTALS))])
 _FEWEST_ROWS_TO_PROBE = 50_000
-_EXAMPLE_ROWS = 512
+_EXAMPLE_STAMPS, _EXAMPLE_ROWS = 256, 64  # at most, and of each stamp
+_Found = tuple[NDArray, NDArray[np.int64]]  # the stamps and the antennas
 
 
 @dataclass(frozen=True)
@@ -22,11 +23,12 @@ class RowIndex:
 
     stamps: NDArray  # (stamp,) of STAMP: `count` rows with those keys lie in `start` to `stop`
     antennas: NDArray[np.int64]  # (antenna,) their numbers, ascending
-    example: Rows | None  # some rows that have a UVW
+    example: Rows  # some rows that have a UVW, of every field if the fields are not very many
 
 
 def index_rows(reader: Reader) -> RowIndex:
-    return _probe_repeating(reader) or _scan(reader)
+    stamps, antennas = _probe_repeating(reader) or _scan(reader)
+    return RowIndex(stamps, antennas, _pick_example(reader, stamps))
 
 
 def row_ranges(reader: Reader, start: int, stop: int) -> Iterator[tuple[int, int]]:
@@ -45,22 +47,27 @@ def has_uvw(rows: Rows) -> NDArray[np.bool_]:
     return (size > 0) & (size < np.inf)
 
 
-def _scan(reader: Reader) -> RowIndex:
+def spread(values: NDArray, count: int) -> NDArray:
+    """Up to `count` of the values, from the middles of equal runs."""
+    count = min(count, len(values))
+    return values[(2 * np.arange(count) + 1) * len(values) // (2 * count)]
+
+
+def _scan(reader: Reader) -> _Found:
     merged, pending = np.empty(0, STAMP), []
-    antennas, example = np.empty(0, np.int64), None
+    antennas = np.empty(0, np.int64)
     for start, stop in row_ranges(reader, 0, reader.header.n_rows):
         rows = reader.read_rows(start, stop)
         kept = np.flatnonzero((rows.antenna1 != rows.antenna2) & has_time(rows))
         rows = rows.select(kept)
         antennas = np.union1d(antennas, np.concatenate([rows.antenna1, rows.antenna2]))
-        example = example or _pick_example(rows)
         pending.append(_merge(_join_neighbours(_stamp(rows, start + kept))))
         if sum(map(len, pending)) > len(merged):
             merged, pending = _merge(np.concatenate([merged, *pending])), []
-    return RowIndex(_merge(np.concatenate([merged, *pending])), antennas, example)
+    return _merge(np.concatenate([merged, *pending])), antennas
 
 
-def _probe_repeating(reader: Reader) -> RowIndex | None:
+def _probe_repeating(reader: Reader) -> _Found | None:
     """Index a large file in which every timestamp repeats the baselines of the first.
 
     One row of each antenna stands for its timestamp, which spares every part of an observation a
@@ -75,8 +82,7 @@ def _probe_repeating(reader: Reader) -> RowIndex | None:
     pairs = np.stack([first.antenna1, first.antenna2], axis=1)[is_cross]
     antennas, places = np.unique(pairs, return_index=True)
     probes = np.union1d(np.flatnonzero(is_cross)[places // 2], [0, period - 1])
-    example = _pick_example(first.select(is_cross))
-    if n_rows % period or 4 * len(probes) > period or example is None:
+    if n_rows % period or 4 * len(probes) > period or not is_cross.any():
         return None
 
     expected = _stamp(first, np.arange(period))["first_baseline"]
@@ -95,7 +101,7 @@ def _probe_repeating(reader: Reader) -> RowIndex | None:
     table = np.concatenate(stamps)
     table["stop"] = table["start"] + period
     table["count"], table["first_baseline"] = is_cross.sum(), expected[is_cross].min()
-    return RowIndex(_merge(table), antennas.astype(np.int64), example)
+    return _merge(table), antennas.astype(np.int64)
 
 
 def _read_first_stamp(reader: Reader) -> Rows:
@@ -121,9 +127,16 @@ def _concatenate(pieces: list[Rows]) -> Rows:
     return Rows(*map(np.concatenate, zip(*pieces, strict=True)))
 
 
-def _pick_example(rows: Rows) -> Rows | None:
-    usable = np.flatnonzero(has_uvw(rows))
-    return rows.select(usable[:: 1 + len(usable) // _EXAMPLE_ROWS]) if len(usable) else None
+def _pick_example(reader: Reader, stamps: NDArray) -> Rows:
+    if not len(stamps):
+        return Rows._make([np.empty(0)] * len(Rows._fields))
+    order = np.argsort(stamps["field"], kind="stable")
+    _, firsts, counts = np.unique(stamps["field"][order], return_index=True, return_counts=True)
+    middles = spread(order[firsts + counts // 2], _EXAMPLE_STAMPS)
+    chosen = stamps[np.union1d(middles, spread(np.arange(len(stamps)), 8))]
+    picks = np.linspace(chosen["start"], chosen["stop"] - 1, _EXAMPLE_ROWS).astype(np.int64)
+    rows = _read_picks(reader, np.unique(picks))
+    return rows.select(has_uvw(rows) & has_time(rows) & (rows.antenna1 != rows.antenna2))
 
 
 def _stamp(rows: Rows, numbers: NDArray[np.int64]) -> NDArray:

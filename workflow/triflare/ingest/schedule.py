@@ -1,7 +1,7 @@
 """The steps of an observation from the stamps of all its files: when, and pointing where."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,15 +10,18 @@ from triflare.core.errors import InputError
 from triflare.core.visibilities import SECONDS_PER_DAY
 from triflare.ingest.frames import Field, are_same_field, locate_field
 from triflare.ingest.reader import Header
+from triflare.ingest.rephasing import hold_drift_still, turn_uvw
 from triflare.ingest.time_grid import TimeGrid, cluster_dumps, lay_out_scans, repeat_times
 
 
 @dataclass(frozen=True)
 class Schedule:
     time_grid: TimeGrid
-    phase_centre_rad: NDArray[np.float64]  # (step, 2) ICRS
-    v_angle_rad: NDArray[np.float64]  # (step,) position angle of the file's v axis
-    projected: NDArray[np.bool_]  # (step,)
+    stated_centre_rad: NDArray[np.float64]  # (step, 2) ICRS, which the file's UVW point at
+    phase_centre_rad: NDArray[np.float64]  # (step, 2) ICRS, after any rephasing
+    rotation: NDArray[np.float64]  # (step, 3, 3) from the file's UVW to those of the phase centre
+    projected: NDArray[np.bool_]  # (step,) whether the file's phases track its own centre
+    rephased: NDArray[np.bool_]  # (step,)
     step_of_stamp: list[NDArray[np.int64]]  # for each file; -1 for a stamp that is left out
 
 
@@ -28,8 +31,12 @@ def stamp_repeats(stamps: NDArray) -> NDArray[np.float64]:
 
 
 def plan_schedule(
-    headers: Sequence[Header], stamps_of_file: Sequence[NDArray], site_xyz_m: NDArray[np.float64]
+    headers: Sequence[Header],
+    stamps_of_file: Sequence[NDArray],
+    site_xyz_m: NDArray[np.float64],
+    beam_rad: float,
 ) -> Schedule:
+    """`beam_rad` is the primary beam's width, or NaN if unknown."""
     sizes = [len(stamps) for stamps in stamps_of_file]
     stamps = np.concatenate(stamps_of_file)
     file = np.repeat(np.arange(len(sizes)), sizes)
@@ -64,7 +71,16 @@ def plan_schedule(
         )
     projected = np.array([entry.projected for entry in fields])[step_field]
     steps = np.split(np.where(dump >= 0, time_grid.step_of_dump[dump], -1), np.cumsum(sizes)[:-1])
-    return Schedule(time_grid, centre_rad, v_angle_rad, projected, steps)
+    drift = hold_drift_still(time_grid, centre_rad, beam_rad)
+    return Schedule(
+        replace(time_grid, scan=drift.scan),
+        centre_rad,
+        drift.centre_rad,
+        turn_uvw(time_grid.time_s / SECONDS_PER_DAY, centre_rad, v_angle_rad, drift.centre_rad),
+        projected,
+        drift.is_drifting | ~projected,
+        steps,
+    )
 
 
 def _find_changes(
@@ -72,10 +88,12 @@ def _find_changes(
 ) -> NDArray[np.bool_]:
     """(dump - 1,) whether the telescope turns to something else after each dump.
 
-    A drift scan that is phased to a new zenith at every dump does not.
+    A drift scan that is phased to a new zenith at every dump does not. One hop between two
+    fields that each last does, even if it is as far east as the Earth turns in a dump.
     """
     stays = are_same_field(fields, field[:-1], field[1:])
-    drifts = are_same_field(fields, field[:-1], field[1:], np.diff(stamps["time_s"]))
+    drifts = ~stays & are_same_field(fields, field[:-1], field[1:], np.diff(stamps["time_s"]))
+    drifts &= np.append(False, drifts[:-1]) | np.append(drifts[1:], False)
     same_file = np.diff(file) == 0  # files number their fields and states apart
     new_source, new_state = (same_file & (np.diff(stamps[key]) != 0) for key in ("field", "state"))
     return new_state | np.where(stays, new_source, ~drifts)

@@ -44,6 +44,7 @@ class _Target(NamedTuple):
     routes: Routes
     sums: NDArray[np.complex64]  # (band, hand, cell)
     weights: NDArray[np.float32]
+    floor: np.float32  # a sample is missing unless |real| + |imaginary| is above this
 
 
 def route_channels(bands: Sequence[NDArray[np.int64]], column: NDArray[np.int64]) -> Routes:
@@ -63,15 +64,20 @@ class Sums:
         self._data = np.zeros(shape, np.complex64)
         self._weight = np.zeros(shape, np.float32)
 
-    def add(self, samples: RawSamples | FitsGroups, placement: Placement, routes: Routes) -> int:
-        """Add samples, which are the first rows of `placement`. Returns how many there were."""
+    def add(
+        self,
+        samples: RawSamples | FitsGroups,
+        placement: Placement,
+        routes: Routes,
+        zeros_are_data: bool,
+    ) -> None:
+        """Add the samples of the rows of `placement`."""
         n_rows, planes = len(samples[0]), (*self._data.shape[:2], -1)
-        target = _Target(
-            placement, routes, self._data.reshape(planes), self._weight.reshape(planes)
-        )
+        sums = self._data.reshape(planes), self._weight.reshape(planes)
+        target = _Target(placement, routes, *sums, np.float32(-1 if zeros_are_data else 0))
         if isinstance(samples, FitsGroups):
             _add_groups(*samples, target)
-            return n_rows
+            return
         if samples.data.shape[2] == 3:  # the polarisations must divide a vector evenly
             samples = RawSamples._make(np.pad(array, [(0, 0), (0, 0), (0, 1)]) for array in samples)
         data = samples.data.view(np.float32).reshape(n_rows, -1)
@@ -80,7 +86,6 @@ class Sums:
         for array in (data, flags, weights):
             array.flags.writeable = False  # so that one compiled kernel serves every source
         _add_samples(data, flags, weights, samples.data.shape[2], target)
-        return n_rows
 
     def finish(self) -> tuple[NDArray[np.complex64], NDArray[np.float32]]:
         """The means and their weights, valid until `clear`."""
@@ -93,10 +98,12 @@ class Sums:
 
 
 @kernel
-def _weigh(real: np.float32, imag: np.float32, weight: np.float32) -> tuple[np.float32, ...]:
+def _weigh(
+    real: np.float32, imag: np.float32, weight: np.float32, floor: np.float32
+) -> tuple[np.float32, ...]:
     """A sample times its weight, and the weight; zeros if it is missing."""
     size = abs(real) + abs(imag)
-    valid = (weight > _ZERO) & (weight < _INFINITY) & (size > _ZERO) & (size < _INFINITY)
+    valid = (weight > _ZERO) & (weight < _INFINITY) & (size > floor) & (size < _INFINITY)
     return (
         real * weight if valid else _ZERO,
         imag * weight if valid else _ZERO,
@@ -135,7 +142,10 @@ def _add_samples(
         given = weights[row] if weights.shape[1] == n_samples else _spread(weights[row], spread)
         for i in range(n_samples):
             real[i], imag[i], weight[i] = _weigh(
-                data[row, 2 * i], data[row, 2 * i + 1], given[i] * np.float32(flags[row, i] == 0)
+                data[row, 2 * i],
+                data[row, 2 * i + 1],
+                given[i] * np.float32(flags[row, i] == 0),
+                target.floor,
             )
         ahead = _after(data, row), _after(data, row) + 4 * n_samples, _after(weights, row)
         _add_row(scratch, n_columns, target, row, ahead)
@@ -155,6 +165,7 @@ def _add_groups(words: NDArray, n_parameters: int, n_columns: int, target: _Targ
                 _from_big_endian(triples[3 * i]),
                 _from_big_endian(triples[3 * i + 1]),
                 _from_big_endian(triples[3 * i + 2]),
+                target.floor,
             )
         following = _after(words, row)
         ahead = following, following + 4 * n_samples, following + 8 * n_samples
@@ -178,7 +189,7 @@ def _add_row(
     scratch: NDArray, n_columns: int, target: _Target, row: int, ahead: tuple[np.int64, ...]
 ) -> None:
     """Add one weighed row to its cell, while the three thirds of the next come from memory."""
-    placement, routes, sums, sum_weights = target
+    placement, routes, sums, sum_weights, _ = target
     cell, window, sign = np.uint64(placement.cell[row]), placement.window[row], placement.sign[row]
     spare = scratch.shape[1] - LANES
     lane_numbers = load(_LANE_NUMBERS, (0,))

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from triflare.core.errors import InputError
 from triflare.core.visibilities import SECONDS_PER_DAY
-from triflare.ingest.frames import Field, tai_minus_utc_s
+from triflare.ingest.frames import Field, offset_direction, tai_minus_utc_s
 from triflare.ingest.reader import Antenna, Header, RawSamples, Rows, Window, number_antennas
 from triflare.ingest.refusals import damaged
 
@@ -54,7 +54,7 @@ class MeasurementSetReader:
         if self._time_scale not in _SECONDS_AHEAD_OF_TAI:
             return rows
         ahead_s = _SECONDS_AHEAD_OF_TAI[self._time_scale]
-        ahead_s += tai_minus_utc_s(self._table.getcell("TIME", 0) / SECONDS_PER_DAY)
+        ahead_s += float(tai_minus_utc_s(self._table.getcell("TIME", 0) / SECONDS_PER_DAY))
         return rows._replace(time_s=rows.time_s - ahead_s)
 
     def read_samples(self, start: int, stop: int, window: int) -> Iterator[RawSamples]:
@@ -106,11 +106,12 @@ class MeasurementSetReader:
                 f"no column of visibilities named {data_column}; "
                 f"it has {', '.join(complex_columns) or 'none'} (setting ingest.data_column)"
             )
+        telescope = next(iter(self._subtable("OBSERVATION").getcol("TELESCOPE_NAME")), "")
         self.header = Header(
-            next(iter(self._subtable("OBSERVATION").getcol("TELESCOPE_NAME")), ""),
+            telescope,
             self._read_antennas(),
             self._read_windows(),
-            self._read_fields(),
+            self._read_fields(self._read_beam_offsets() if telescope.upper() == "ASKAP" else {}),
             table.nrows(),
             uvw_reversed=True,  # against the definition, but as CASA writes them
         )
@@ -165,7 +166,7 @@ class MeasurementSetReader:
             if 0 <= window < spectral.nrows()
         }
 
-    def _read_fields(self) -> dict[int, Field]:
+    def _read_fields(self, beam_offsets_rad: dict[int, NDArray]) -> dict[int, Field]:
         table = self._subtable("FIELD")
         uvw_in_icrs = _reference(self._table, "UVW") in ("J2000", "ICRS")
         fields = {}
@@ -180,8 +181,32 @@ class MeasurementSetReader:
             if has_ephemeris or direction[1:].any():
                 frame = "unknown"
             longitude, latitude = direction[0]
+            if row in beam_offsets_rad:
+                longitude, latitude = offset_direction(longitude, latitude, beam_offsets_rad[row])
             fields[row] = Field(frame, longitude, latitude, equinox, uvw_in_icrs=uvw_in_icrs)
         return fields
+
+    def _read_beam_offsets(self) -> dict[int, NDArray]:
+        """For each field, how far east and north of PHASE_DIR this file's beam is phased.
+
+        ASKAP writes the centre of its whole footprint into FIELD. FixMS moves the offsets there
+        and zeroes them here, so a file reads the same before and after it.
+        """
+        main, feeds = self._table, self._subtable("FEED")
+        if not (main.nrows() and feeds.nrows()):
+            return {}
+        rows = np.flatnonzero(feeds.getcol("FEED_ID") == main.getcell("FEED1", 0))
+        if not len(rows):
+            return {}
+        offsets_rad = np.array([feeds.getcell("BEAM_OFFSET", row)[0] for row in rows]) * [-1, 1]
+        if (offsets_rad == offsets_rad[0]).all():
+            return dict.fromkeys(range(self._subtable("FIELD").nrows()), offsets_rad[0])
+        middle_s, length_s = feeds.getcol("TIME")[rows], feeds.getcol("INTERVAL")[rows]
+        fields, first_rows = np.unique(main.getcol("FIELD_ID"), return_index=True)
+        return {
+            field: offsets_rad[np.argmin(abs(main.getcell("TIME", row) - middle_s) - length_s / 2)]
+            for field, row in zip(fields.tolist(), first_rows.tolist(), strict=True)
+        }
 
     def _refuse_several_feeds(self) -> None:
         if self.header.n_rows and "FEED1" in self._table.colnames():

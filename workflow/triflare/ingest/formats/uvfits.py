@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from triflare.core.errors import InputError
 from triflare.core.visibilities import SECONDS_PER_DAY, SPEED_OF_LIGHT_M_S
 from triflare.ingest.formats.tiles import map_bytes, require_size
-from triflare.ingest.frames import MJD_ZERO_JD, Field
+from triflare.ingest.frames import MJD_ZERO_JD, Field, tai_minus_utc_s
 from triflare.ingest.reader import (
     AIPS_HANDS,
     Antenna,
@@ -67,8 +67,10 @@ class UvfitsReader:
             first, second = np.divmod(code - 65_536 * wide, np.where(wide, 2048, 256))
         uvw_s = np.stack([parameter(name, np.nan) for name in ("UU", "VV", "WW")], axis=1)
         zeros = np.zeros(len(first), np.int64)
+        mjd = parameter("DATE", origin=MJD_ZERO_JD)
+        ahead_of_utc_s = (self._stated_ahead_s or tai_minus_utc_s(mjd)) if self._is_atomic else 0
         return Rows(
-            parameter("DATE", origin=MJD_ZERO_JD) * SECONDS_PER_DAY - self._ahead_of_utc_s,
+            mjd * SECONDS_PER_DAY - ahead_of_utc_s,
             first + subarray * _SUBARRAY_STRIDE,
             second + subarray * _SUBARRAY_STRIDE,
             np.maximum(integer("FREQSEL", 1), 1) if len(self.header.windows) > 1 else zeros + 1,
@@ -96,7 +98,7 @@ class UvfitsReader:
         values = values * np.float32(self._scaling[0]) + np.float32(self._scaling[1])
         data = np.ascontiguousarray(values[..., :2]).view(np.complex64)[..., 0]
         weights = values[..., 2].copy() if values.shape[-1] > 2 else np.ones_like(data, np.float32)
-        yield RawSamples(data, np.zeros(data.shape, bool), weights)
+        yield RawSamples(data, weights <= 0, weights)
 
     def close(self) -> None:
         self._mapped_rows = range(0)
@@ -143,8 +145,8 @@ class UvfitsReader:
         ):
             raise InputError("truncated or incomplete: it lacks its AIPS AN or AIPS FQ table")
         first = arrays[0].header
-        is_atomic = first.get("TIMSYS", first.get("TIMESYS")) in ("IAT", "TAI")
-        self._ahead_of_utc_s = (first.get("DATUTC") or first.get("IATUTC", 0)) if is_atomic else 0
+        self._is_atomic = first.get("TIMSYS", first.get("TIMESYS")) in ("IAT", "TAI")
+        self._stated_ahead_s = first.get("DATUTC") or first.get("IATUTC")
         return Header(
             str(cards.get("TELESCOP") or first.get("ARRNAM", "")).strip(),
             {number: antenna for table in arrays for number, antenna in _antennas(table).items()},
@@ -178,17 +180,16 @@ class UvfitsReader:
             }
         windows = {}
         for row in file["AIPS FQ"].data:
-            offset, width, sideband = (
+            offset, width = (
                 np.reshape(row[name], (-1, 1)).astype(np.float64)
-                for name in ("IF FREQ", "CH WIDTH", "SIDEBAND")
+                for name in ("IF FREQ", "CH WIDTH")
             )
-            # The header's step is the more precise. Writers mark a lower sideband in either column.
+            # The header's step is the more precise. The width's sign gives the channels' order:
+            # SIDEBAND tells only how the receiver mixed them.
             size = np.where(
                 np.isclose(abs(width), abs(step_hz), rtol=1e-6), abs(step_hz), abs(width)
             )
-            freq_hz = (
-                reference_hz + offset + pixels * np.where((width < 0) | (sideband < 0), -size, size)
-            )
+            freq_hz = reference_hz + offset + pixels * np.copysign(size, width)
             number = int(row["FRQSEL"]) if len(file["AIPS FQ"].data) > 1 else 1
             windows[number] = Window(freq_hz.ravel(), size.repeat(len(pixels)), hands)
         return windows

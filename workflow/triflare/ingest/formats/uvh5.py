@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import Any
 
 import h5py
+import hdf5plugin  # noqa: F401  (registers bitshuffle and other filters with HDF5)
 import numpy as np
 from numpy.typing import NDArray
 
 from triflare.core.errors import InputError
 from triflare.core.visibilities import SECONDS_PER_DAY
 from triflare.ingest.formats.tiles import TiledArray, read_together
-from triflare.ingest.formats.uvh5_chunks import open_chunks
+from triflare.ingest.formats.uvh5_chunks import list_filters, open_chunks
 from triflare.ingest.frames import MJD_ZERO_JD, ZENITH, Field, geodetic_to_itrf
 from triflare.ingest.reader import (
     AIPS_HANDS,
@@ -132,9 +133,9 @@ def _read_header(file: h5py.File) -> Header:
     for dataset in map(file.get, _BULK):
         if dataset.shape not in ((header.n_rows, *cell), (header.n_rows, 1, *cell)):
             raise damaged(f"{dataset.name} and the header differ in shape")
-        if not all(map(h5py.h5z.filter_avail, dataset.filter_ids)):
+        if not all(map(h5py.h5z.filter_avail, filters := list_filters(dataset))):
             raise InputError(
-                f"compressed with an HDF5 filter that is not installed {dataset.filter_ids}; "
+                f"compressed with an HDF5 filter that is not installed {filters}; "
                 "set HDF5_PLUGIN_PATH, or write a copy with lzf or gzip"
             )
     return header

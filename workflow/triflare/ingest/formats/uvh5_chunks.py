@@ -25,6 +25,12 @@ def open_chunks(dataset: h5py.Dataset, columns: Sequence[int]) -> TiledArray:
     return TiledArray(cell, chunks.tile, dataset.dtype, n_rows, load)
 
 
+def list_filters(dataset: h5py.Dataset) -> list[int]:
+    """The numbers of the HDF5 filters that its chunks pass through."""
+    properties = dataset.id.get_create_plist()
+    return [properties.get_filter(index)[0] for index in range(properties.get_nfilters())]
+
+
 class Chunks:
     """Where a dataset's tiles lie. One that is not chunked has tiles of whole rows."""
 
@@ -34,7 +40,7 @@ class Chunks:
         is_plain_file = dataset.file.userblock_size == 0
         self._offset = dataset.id.get_offset() if is_plain_file else None
         numpy_type = h5py.h5t.py_create(dataset.dtype, logical=True)
-        self.is_raw = not dataset.filter_ids and dataset.id.get_type() == numpy_type
+        self.is_raw = not list_filters(dataset) and dataset.id.get_type() == numpy_type
         height = 1 if self.is_raw and self._offset else PIECE_SAMPLES // math.prod(self.shape[1:])
         self.tile = _squeeze(dataset.chunks or (max(1, height), *self.shape[1:]))
         self._grid = tuple(-(-n // size) for n, size in zip(self.shape, self.tile, strict=True))
