@@ -32,6 +32,7 @@ def write_drift(folder, dish_diameter_m, suffix):
     ra, dec = setup.phase_centre_rad[0]
     with offline():
         uvdata = UVData.from_file(folder / "tracked.uvh5")
+        uvdata.set_uvws_from_antenna_positions(update_vis=False)  # with its own UT1
         for step, jd in enumerate(np.unique(uvdata.time_array)):
             turn_rad = 7.292115e-5 * 10 * (step - N_STEPS // 2)
             rows = uvdata.time_array == jd

@@ -44,7 +44,9 @@ def hold_drift_still(grid: TimeGrid, centre_rad: NDArray[np.float64], beam_rad: 
     return HeldDrift(np.cumsum(is_first) - 1, held_rad, is_drifting)
 
 
-def turn_uvw(mjd: NDArray, old_rad: NDArray, v_angle_rad: NDArray, new_rad: NDArray) -> NDArray[np.float64]:
+def turn_uvw(
+    mjd: NDArray, old_rad: NDArray, v_angle_rad: NDArray, new_rad: NDArray
+) -> NDArray[np.float64]:
     """(step, 3, 3) from UVW of the centres `old_rad` to those of `new_rad`, both (step, 2).
 
     The old v axis lies `v_angle_rad` east of north, and the new one points north.

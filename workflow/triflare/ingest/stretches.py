@@ -1,10 +1,12 @@
 """Hold a long observation in memory one stretch at a time."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from triflare.core.visibilities import Setup, Visibilities, VisibilitySource
-from triflare.simulate.schedule import select_steps
 
+_BY_STEP = ("mjd", "step_s", "scan", "phase_centre_rad")
 _BYTES_PER_SAMPLE = 12
 _STEPS = 48, 400  # the fewest and the most in a stretch, unless the observation is shorter
 
@@ -19,7 +21,8 @@ def plan_stretches(setup: Setup, max_gb: float) -> list[range]:
 
 def read_stretch(source: VisibilitySource, steps: range) -> Visibilities:
     """A copy, which may be written to."""
-    setup = select_steps(source.setup, slice(steps.start, steps.stop))
+    whole, own = source.setup, slice(steps.start, steps.stop)
+    setup = replace(whole, **{name: getattr(whole, name)[own] for name in _BY_STEP})
     data, weight = np.empty(setup.shape, np.complex64), np.empty(setup.shape, np.float32)
     for band, hand in np.ndindex(setup.shape[:2]):
         data[band, hand], weight[band, hand] = source.read(band, hand, steps.start, steps.stop)
