@@ -2,7 +2,7 @@
 configfile: ".triflare/config.json"
 
 
-config.update(results=".", observations=".triflare/observations.tsv")
+config.update(results=".", observations=".triflare/observations.json")
 
 
 include: "rules/common.smk"

@@ -69,6 +69,8 @@ def test_an_empty_config_gives_the_defaults(tmp_path):
         (b"seed: 1.5", "seed: 1.5 is not of type 'integer'"),
         (b"inject: {transient_widths: [0]}", "inject.transient_widths.0: 0.0 is less than or"),
         (b"detect:\n\tdm_max: 3", "not valid YAML"),
+        (b"detect: {dm_max: 3}\nseed: 1\ndetect: {}", "line 3: `detect` already stands on line 1"),
+        (b"detect:\n  dm_max: 3\n  dm_max: 4", "line 3: `dm_max` already stands on line 2"),
         (b"seed = 3", "a config holds `key: value` lines"),
     ],
 )

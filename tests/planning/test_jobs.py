@@ -3,14 +3,14 @@ import os
 import pytest
 
 from triflare.config.samples import group_observations
-from triflare.planning.jobs import plan_jobs
-from triflare.planning.refusals import write_refusal
+from triflare.core.errors import InputError
+from triflare.planning.jobs import divide_into_jobs, unchanged
 from triflare.planning.settings import JobSettings
 
 
 @pytest.fixture
 def plan(tmp_path):
-    """Plan a batch of sparse files of these sizes in GB, by name."""
+    """ObservationJobs a batch of sparse files of these sizes in GB, by name."""
 
     def make(**sizes_gb):
         for name, size_gb in sizes_gb.items():
@@ -18,7 +18,7 @@ def plan(tmp_path):
             os.truncate(tmp_path / name, int(size_gb * 1e9))
         observations = group_observations(("", str(tmp_path / name)) for name in sizes_gb)
         settings = JobSettings(part_gb=10, max_parts=20, max_threads=8)
-        return plan_jobs(observations, tmp_path / "products", settings)
+        return divide_into_jobs(observations, tmp_path / "products", settings)
 
     return make
 
@@ -40,14 +40,16 @@ def test_a_lone_observation_gets_all_threads(plan):
 def test_a_format_that_is_read_whole_is_not_split(tmp_path):
     (tmp_path / "visdata").write_bytes(bytes(100))
     observations = group_observations([("miriad", str(tmp_path))])
-    assert plan_jobs(observations, tmp_path, JobSettings(part_gb=1e-9))["miriad"].n_parts == 1
+    assert (
+        divide_into_jobs(observations, tmp_path, JobSettings(part_gb=1e-9))["miriad"].n_parts == 1
+    )
 
 
-def test_a_refusal_in_any_part_names_the_file_and_clears_the_products(plan, tmp_path):
-    long = plan(long=25)["long"]
-    long.folder.mkdir(parents=True)
-    long.parts("ingest")[0].write_bytes(b"a product")
-    assert long.withdraw_if_refused() is None
-    write_refusal(long.parts("detect")[2], "too many\ntrials")
-    assert long.withdraw_if_refused() == f"{tmp_path / 'long'}: too many trials"
-    assert not long.folder.exists()
+def test_a_file_replaced_before_or_during_a_part_is_refused(plan, tmp_path):
+    planned = plan(long=25)["long"].fingerprints
+    with unchanged(planned):
+        pass
+    with pytest.raises(InputError, match="long: it was changed"), unchanged(planned):
+        os.truncate(tmp_path / "long", 100)
+    with pytest.raises(InputError, match="long: it was changed"), unchanged(planned):
+        pytest.fail("the part was read")

@@ -57,3 +57,35 @@ def test_pictures_go_to_transients_first(results, limit, ids):
 def test_a_picture_keeps_nothing_of_the_one_before(results):
     rows = rank_candidates(results)
     assert draw_pictures(rows, results, 9)[1] == draw_pictures(rows[:1], results, 9)[1]
+
+
+def with_evidence(results, **arrays):
+    """One observation, whose first candidate has these in its evidence."""
+    result = results["plain.uvh5"]
+    first, second = result.candidates
+    first = replace(first, evidence=replace(first.evidence, **arrays))
+    return {"odd.ms": replace(result, candidates=(first, second))}
+
+
+def test_infinite_evidence_is_drawn(results):
+    evidence = results["plain.uvh5"].candidates[0].evidence
+    names = ("light_curve", "dynamic_spectrum", "closure_products", "antenna_amplitudes")
+    arrays = {name: getattr(evidence, name).copy() for name in names}
+    for array in arrays.values():
+        array.flat[:2] = np.inf, -np.inf
+    odd = with_evidence(results, **arrays)
+    assert draw_pictures(rank_candidates(odd), odd, 9)[1].startswith(b"\x89PNG")
+
+
+def test_a_failed_picture_costs_nothing_else(results, tmp_path):
+    write_summary(tmp_path, with_evidence(results, light_curve=np.zeros(2)), ReportSettings())
+    assert [path.name for path in (tmp_path / "candidate_pictures").iterdir()] == ["2.png"]
+    assert len((tmp_path / "candidates.csv").read_text().splitlines()) == 3
+    assert "No picture could be drawn of candidate 1;" in (tmp_path / "report.html").read_text()
+
+
+def test_a_control_character_in_a_name_is_spelled_out(results, tmp_path):
+    write_summary(tmp_path, {"a\x01\x1b.ms": results["plain.uvh5"]}, ReportSettings(1))
+    table = votable.parse_single_table(tmp_path / "candidates.vot", verify="exception").to_table()
+    assert table["observation"][0] == r"a\x01\x1b.ms"
+    assert len(list((tmp_path / "candidate_pictures").iterdir())) == 1

@@ -1,11 +1,11 @@
 # The observations of this run, and what the rules of search.smk look up about them.
-from triflare.config.samples import SIMULATED, group_observations, read_sample_sheet
+from triflare.config.samples import SIMULATED, input_paths, read_observations
 from triflare.ingest.fingerprint import fingerprint
-from triflare.planning.jobs import plan_jobs
+from triflare.planning.jobs import divide_into_jobs
 
-OBSERVATIONS = group_observations(checked(read_sample_sheet, Path(CONFIG.observations)))
+OBSERVATIONS = checked(read_observations, Path(CONFIG.observations))
 PRODUCTS = RESULTS / "products"
-PLANS = plan_jobs(OBSERVATIONS, PRODUCTS, CONFIG.jobs)
+PLANS = divide_into_jobs(OBSERVATIONS, PRODUCTS, CONFIG.jobs)
 SIMULATED_FILE = RESULTS / f"simulated/observation.{CONFIG.inject.format}"
 ARRAY = Path(CONFIG.simulate.array)
 COPIED_ARRAY = RESULTS / "simulated/array.h5"
@@ -16,7 +16,7 @@ SUMMARY = {
     "settings": RESULTS / "run_settings.yaml",
     "versions": RESULTS / "run_versions.txt",
 }
-PICTURES = RESULTS / "candidate_pictures"
+NOTICES = RESULTS / ".triflare/notices.txt"
 SEARCH_SECTIONS = ("seed", "ingest", "detect", "classify", "localise", "report")
 if any(SIMULATED in observation.paths for observation in OBSERVATIONS):
     SEARCH_SECTIONS += ("simulate", "inject")
@@ -27,6 +27,7 @@ MODELS = (
 )
 if CONFIG.classify.model and not MODELS[0].is_file():  # now, and not after hours of reading
     sys.exit(f"config: classify.model: no file {MODELS[0]}")
+SUPERVISOR.inputs += input_paths(OBSERVATIONS)
 
 
 wildcard_constraints:

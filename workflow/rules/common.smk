@@ -12,16 +12,17 @@ if (WORKFLOW / "triflare").is_dir():  # a checkout and its jobs use the checkout
     search_path = [str(WORKFLOW), os.environ.get("PYTHONPATH")]
     os.environ.update(PYTHONPATH=os.pathsep.join(filter(None, search_path)))
 
-from triflare.config.loading import load_config
+from triflare.config.loading import load_config, read_config_file
 from triflare.core.errors import InputError
 from triflare.planning.rerun import PACKAGE, rerun_key
+from triflare.planning.supervision import Supervisor
 
 
 def checked(read, *arguments):
     """Call `read`, and end with one line if the user's input is at fault."""
     try:
         return read(*arguments)
-    except InputError as error:
+    except (InputError, OSError) as error:
         sys.exit(str(error))
 
 
@@ -29,11 +30,36 @@ CONFIG = checked(load_config, config)
 RESULTS = Path(CONFIG.results)
 LOGS = RESULTS / "logs"
 ENVIRONMENT = str(WORKFLOW.parent / "envs" / "triflare.yaml")
+SUPERVISOR = Supervisor(workflow, RESULTS)
+for config_file in SUPERVISOR.config_files:  # Snakemake's own reader lets a repeated key pass
+    checked(read_config_file, config_file)
+
+
+def job_context(wildcards, output):
+    return checked(SUPERVISOR.context, output, job_context)
 
 
 def tracked(script, **params):
-    """A rule's params, and a key that reruns it when they or its script's library code change."""
-    return {**params, "rerun_key": rerun_key(WORKFLOW / "scripts" / script, params)}
+    """A rule's params, with two that put it under the ledger.
+
+    It then reruns when its params, its script's library code, its inputs or its outputs change,
+    and it never costs the user a file.
+    """
+    key = rerun_key(WORKFLOW / "scripts" / script, params)
+    return {**params, "rerun_key": key, "context": job_context}
+
+
+def keeping_changes(table, resource):
+    """A resource that first keeps what the user saved over a summary while the run went on.
+
+    Resources are the last thing that Snakemake evaluates before it deletes a job's old outputs.
+    """
+
+    def evaluate(wildcards, input, attempt):
+        SUPERVISOR.keep_changed(table)
+        return resource(wildcards, input, attempt)
+
+    return evaluate
 
 
 def retried(amount, attempt):

@@ -1,42 +1,61 @@
 # What happens around a run. A workflow that uses this one as a module keeps its own hooks.
-import shutil
-
-from triflare.planning.locks import clear_dead_locks
-from triflare.planning.refusals import SKIPPED_STATUS
-
-if workflow.is_main_process and workflow.modifier.is_main_snakefile():
-    clear_dead_locks()
+from triflare.planning.refusals import FAILED, SKIPPED_STATUS, refusal_line, write_refusal
 
 
-def has_summary(jobs):
-    return any(job.rule.name == "summarise" for job in jobs)
+def announce_skipped(**reasons):
+    """Print one line for each skipped observation, and end with the status that they call for."""
+    reasons |= SUPERVISOR.close()
+    for slug, plan in PLANS.items():
+        if slug in reasons:
+            print(refusal_line(plan.observation.paths, reasons[slug]), file=sys.stderr)
+    if len(reasons) == len(PLANS):
+        SUPERVISOR.remove_summaries(due=False)  # an empty table would say that nothing was there
+        if any(reason.startswith(FAILED) for reason in reasons.values()):
+            sys.exit(1)
+    return SKIPPED_STATUS if reasons else 0
 
 
-def remove_summary():
-    for path in SUMMARY.values():
-        path.unlink(missing_ok=True)
-    shutil.rmtree(PICTURES, ignore_errors=True)
+def summarise_the_rest(failed):
+    """Write the summaries that Snakemake gave up, when a job died and could leave no note."""
+    from triflare.evaluate.recovery.outputs import summarise_recovery
+    from triflare.report.batch import summarise_batch
 
-
-def announce_refusals():
-    """Print one line for each refused observation, and return how many there are."""
-    lines = [line for plan in PLANS.values() if (line := plan.withdraw_if_refused())]
-    for line in lines:
-        print(line, file=sys.stderr)
-    if len(lines) == len(PLANS) and has_summary(workflow.dag.jobs):
-        remove_summary()  # an empty table would say that nothing was there
-    return len(lines)
+    for files in SUPERVISOR.summaries(due=True):
+        params, table = files.params, files.outputs[0]
+        products = dict(zip(params["observations"], files.inputs))
+        for observation, product in products.items():
+            if observation.slug in failed:
+                product.parent.mkdir(parents=True, exist_ok=True)
+                write_refusal(product, failed[observation.slug])
+                files.ledger.record(product)
+        for line in files.remove(files.extras):
+            print(line, file=sys.stderr)
+        if table.name == SUMMARY["table"].name:
+            summarise_batch(table, files.outputs[-1], products, params["settings"], params["run"])
+        else:
+            summarise_recovery(table, products, params["run"])
+        files.record(lasting=False)
 
 
 onstart:
-    if has_summary(workflow.dag.needrun_jobs()):
-        remove_summary()  # should this run fail, the last one's results must not pass for its own
+    # Should this run fail, the last one's results must not pass for its own.
+    SUPERVISOR.remove_summaries(due=True)
 
 
 onsuccess:
-    if announce_refusals():
-        sys.exit(SKIPPED_STATUS)
+    if NOTICES.exists() and (notices := NOTICES.read_text("utf-8").strip()):
+        logger.info(notices)
+    if status := announce_skipped():
+        sys.exit(status)
 
 
 onerror:
-    announce_refusals()
+    failed = {
+        slug: f"{FAILED}a job failed or was killed (see {(LOGS/ slug).absolute()})"
+        for slug in SUPERVISOR.failed_observations()
+    }
+    has_rest = 0 < len(failed) < len(PLANS)
+    if has_rest:
+        summarise_the_rest(failed)
+    if (status := announce_skipped(**failed)) and has_rest:
+        sys.exit(status)

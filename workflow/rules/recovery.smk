@@ -1,4 +1,9 @@
 # Injection and recovery, on the same sub-bands that a search reads.
+import re
+
+RECOVERY = RESULTS / "recovery"
+
+
 rule recover_pulses:
     input:
         parts_of("ingest"),
@@ -29,18 +34,21 @@ rule summarise_recovery:
     input:
         expand(rules.recover_pulses.output, observation=PLANS),
     output:
-        directory(RESULTS / "recovery"),
+        table=RECOVERY / "completeness.csv",
+        settings=RECOVERY / "run_settings.yaml",
+        versions=RECOVERY / "run_versions.txt",
     log:
         LOGS / "recovery.log",
     conda:
         ENVIRONMENT
     resources:
         mem_mb=growing(1000),
-        runtime=growing(10 + len(PLANS) / 30),
+        runtime=keeping_changes(RECOVERY / "completeness.csv", growing(10 + len(PLANS) / 30)),
     params:
         **tracked(
             "recovery_report.py",
             observations=tuple(OBSERVATIONS),
+            also_writes=(".", "|".join(re.escape(f"{slug}.png") for slug in PLANS)),
             run=tuple((name, getattr(CONFIG, name)) for name in (*SEARCH_SECTIONS, "recovery")),
         ),
     script:

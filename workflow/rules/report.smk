@@ -3,7 +3,7 @@ rule summarise:
         [plan.product(LAST_STAGE) for plan in PLANS.values()],
     output:
         **SUMMARY,
-        pictures=directory(PICTURES),
+        notices=NOTICES,
     log:
         LOGS / "report.log",
     conda:
@@ -11,11 +11,12 @@ rule summarise:
     threads: CONFIG.jobs.max_threads
     resources:
         mem_mb=growing(2000, per_input_gb=20),
-        runtime=growing(10, per_input_gb=1),
+        runtime=keeping_changes(SUMMARY["table"], growing(10, per_input_gb=1)),
     params:
         **tracked(
             "report.py",
             observations=tuple(OBSERVATIONS),
+            also_writes=("candidate_pictures", r"[1-9]\d*\.png"),
             settings=CONFIG.report,
             run=tuple((name, getattr(CONFIG, name)) for name in SEARCH_SECTIONS),
         ),

@@ -1,4 +1,4 @@
-"""What every script shares: the `snakemake` object, its log, and refusals."""
+"""What every script shares: the `snakemake` object, its log, its ledger entries, and refusals."""
 
 import logging
 import os
@@ -7,81 +7,132 @@ import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from multiprocessing import get_context
-from pathlib import Path
+from multiprocessing.connection import Connection
+from typing import TextIO
 
 from __main__ import snakemake
 from triflare.core.errors import InputError
+from triflare.core.products import stamp_product
+from triflare.planning.jobs import REPLACED
 from triflare.planning.locks import hold_lock
-from triflare.planning.refusals import find_refusal, write_refusal
+from triflare.planning.ownership import JobFiles
+from triflare.planning.refusals import FAILED, find_refusal, write_refusal
 
 __all__ = ["logged", "search_stage", "show_progress", "snakemake"]
 
 # The library runs its own threads, so those of BLAS would come on top of the job's share.
 os.environ.update(OPENBLAS_NUM_THREADS="1", NUMBA_NUM_THREADS=str(snakemake.threads))
 os.environ.update(TQDM_POSTFIX=snakemake.wildcards.get("observation", ""))  # names each bar
-CRASHES = {-each: each.name for each in (signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT)}
+CONTEXT = snakemake.params.context
+FILES = JobFiles.of(snakemake, CONTEXT.results)
 log = logging.getLogger("triflare")
 
 
 @contextmanager
 def logged() -> Iterator[None]:
-    """Send all output to the job's log, except progress bars and the reason for a failure."""
-    terminal = os.fdopen(os.dup(2), "w", buffering=1)
-    with Path(snakemake.log[0]).open("a") as file:
-        os.dup2(file.fileno(), 1)
-        os.dup2(file.fileno(), 2)
-    logging.basicConfig(stream=sys.stderr, format="%(asctime)s %(levelname)s %(message)s")
-    logging.captureWarnings(True)
-    log.setLevel(logging.INFO)
-    log.info("%s on %d threads: %s", snakemake.rule, snakemake.threads, dict(snakemake.params))
-    if terminal.isatty():
-        sys.stderr = terminal
-    hold_lock(snakemake.log[0], wait=True)  # the same job of a killed run may still be writing
-    start = time.monotonic()
-    try:
-        yield
-    except Exception as error:
-        log.exception("failed")
-        print(_describe(error), file=terminal)
-        sys.exit(1)
-    processes = resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN
-    peak_mb = max(resource.getrusage(who).ru_maxrss for who in processes) / 1024
-    log.info("done in %.2f s, with at most %.0f MB", time.monotonic() - start, peak_mb)
+    """Run a job: its output goes to its log, and what it writes is entered in the ledger."""
+    # The same job of a killed run may still be writing.
+    hold_lock(CONTEXT.results, FILES.ledger.name(FILES.log), wait=True)
+    with _output_in_log() as terminal:
+        start = time.monotonic()
+        try:
+            if extras := FILES.extras:
+                terminal.writelines(f"{line}\n" for line in FILES.remove(extras))
+            yield
+            FILES.record()
+        except Exception as error:
+            log.exception("failed")
+            print(_describe(error), file=terminal)
+            sys.exit(1)
+        processes = resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN
+        peak_mb = max(resource.getrusage(who).ru_maxrss for who in processes) / 1024
+        log.info("done in %.2f s, with at most %.0f MB", time.monotonic() - start, peak_mb)
 
 
 def search_stage(work: Callable[[], None]) -> None:
-    """Run one observation's stage. If it cannot be done, its output is the reason why."""
-    output = Path(snakemake.output[0])
+    """Run one observation's stage. If it is skipped, its outputs are a note of the reason.
+
+    A fault of the input skips it at once. Any other failure fails the job, so that it is tried
+    again with more memory, and skips the observation only when no attempt is left.
+    """
     with logged():
-        if reason := find_refusal(snakemake.input):
-            return write_refusal(output, reason)
-        # A process of its own, because a damaged file can crash the C libraries that read it.
-        attempt = get_context("fork").Process(target=_attempt, args=(work, output))
-        attempt.start()
-        attempt.join()
-        if crash := CRASHES.get(attempt.exitcode or 0):
-            write_refusal(output, f"{snakemake.rule} crashed with {crash}; is the file damaged?")
-        elif attempt.exitcode:  # killed: the job fails, so that a retry asks for more
-            raise ChildProcessError(f"exit code {attempt.exitcode}, as when memory runs out")
+        reason = find_refusal(FILES.inputs) or (REPLACED if len(FILES.raw_data) > 1 else "")
+        reason = reason or _attempt(work)
+        if reason.startswith(FAILED) and not (
+            CONTEXT.is_last_attempt or find_refusal(FILES.inputs)
+        ):
+            print(reason)
+            sys.exit(1)
+        for output in FILES.outputs:
+            if reason:
+                write_refusal(output, reason)
+            elif output.suffix == ".h5":
+                stamp_product(output, FILES.stamp, FILES.params, FILES.ledger.stamps(FILES.inputs))
 
 
 def show_progress() -> bool:
     """Whether this job may draw progress bars: there is one terminal, so one job at a time."""
-    return sys.stderr.isatty() and hold_lock("terminal", wait=False)
+    return sys.stderr.isatty() and hold_lock(CONTEXT.results, "terminal", wait=False)
 
 
-def _attempt(work: Callable[[], None], output: Path) -> None:
+@contextmanager
+def _output_in_log() -> Iterator[TextIO]:
+    """Yield the terminal, which then gets only progress bars and the reason for a failure."""
+    terminal = os.fdopen(os.dup(2), "w", buffering=1)
+    FILES.ledger.forget(FILES.log)
+    _redirect(str(FILES.log))
+    logging.basicConfig(stream=sys.stderr, format="%(asctime)s %(levelname)s %(message)s")
+    logging.captureWarnings(True)
+    log.setLevel(logging.INFO)
+    log.info("%s on %d threads: %s", snakemake.rule, snakemake.threads, FILES.params)
+    if terminal.isatty():
+        sys.stderr = terminal
+    try:
+        yield terminal
+    finally:
+        with suppress(OSError):  # the disk may be full
+            sys.stdout.flush()
+            _redirect(os.devnull)
+            FILES.ledger.record(FILES.log)
+
+
+def _redirect(path: str) -> None:
+    with open(path, "a") as file:  # noqa: PTH123
+        os.dup2(file.fileno(), 1)
+        os.dup2(file.fileno(), 2)
+
+
+def _attempt(work: Callable[[], None]) -> str:
+    """Why the work could not be done, or "". It gets a process of its own, which may die."""
+    context = get_context("fork")
+    receiver, sender = context.Pipe(duplex=False)
+    worker = context.Process(target=_work_and_tell, args=(work, sender))
+    worker.start()
+    worker.join()
+    if not worker.exitcode:
+        return receiver.recv() if receiver.poll() else ""
+    if worker.exitcode == -signal.SIGKILL:
+        return _failure("was killed, as when memory runs out")
+    if worker.exitcode < 0:
+        return _failure(f"crashed with {signal.Signals(-worker.exitcode).name}")
+    return _failure(f"ended with status {worker.exitcode}")
+
+
+def _work_and_tell(work: Callable[[], None], sender: Connection) -> None:
     try:
         work()
     except Exception as error:
         log.exception("failed")
-        write_refusal(output, _describe(error))
+        sender.send(_describe(error)[:4000])  # fits in the pipe
 
 
 def _describe(error: Exception) -> str:
     if isinstance(error, InputError):
         return str(error)
-    cause = " ".join(f"{type(error).__name__}: {error}".split())
-    return f"{snakemake.rule} failed with {cause} (see {Path(snakemake.log[0]).absolute()})"
+    return _failure("raised " + " ".join(f"{type(error).__name__}: {error}".split()))
+
+
+def _failure(how: str) -> str:
+    return f"{FAILED}{snakemake.rule} {how} (see {FILES.log.absolute()})"

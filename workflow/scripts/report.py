@@ -4,22 +4,10 @@ from pathlib import Path
 
 from job import logged, snakemake
 
-from triflare.planning.refusals import find_refusal, refusal_line
-from triflare.report.provenance import describe_run
-from triflare.report.summary import load_for_summary, write_summary
+from triflare.report.batch import summarise_batch
 
 with logged():
-    results, skipped = {}, {}
-    for observation, product in zip(snakemake.params.observations, snakemake.input, strict=True):
-        if reason := find_refusal([product]):
-            skipped[observation.name] = refusal_line(observation.paths, reason)
-        else:
-            results[observation.name] = load_for_summary(product)
-    write_summary(
-        Path(snakemake.output.table).parent,
-        results,
-        snakemake.params.settings,
-        skipped=skipped,
-        provenance=describe_run(dict(snakemake.params.run)),
-        threads=snakemake.threads,
-    )
+    params, output = snakemake.params, snakemake.output
+    products = dict(zip(params.observations, map(Path, snakemake.input), strict=True))
+    table, notices = Path(output.table), Path(output.notices)
+    summarise_batch(table, notices, products, params.settings, params.run, snakemake.threads)

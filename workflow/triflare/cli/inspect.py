@@ -7,7 +7,7 @@ from pathlib import Path
 from triflare.cli import options
 from triflare.config.sections import Config
 from triflare.core.errors import InputError
-from triflare.planning.jobs import Plan, plan_jobs
+from triflare.planning.jobs import ObservationJobs, divide_into_jobs
 from triflare.planning.refusals import SKIPPED_STATUS, refusal_line
 
 
@@ -19,7 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     observations, config = options.chosen_observations(arguments), options.chosen_config(arguments)
     status = 0
-    for plan in plan_jobs(observations, Path(), config.jobs).values():
+    for plan in divide_into_jobs(observations, Path(), config.jobs).values():
         try:
             print(f"{plan.observation.name}\n{_describe(plan, config)}\n")
         except InputError as error:
@@ -28,7 +28,7 @@ def run(arguments: Namespace) -> int:
     return status
 
 
-def _describe(plan: Plan, config: Config) -> str:
+def _describe(plan: ObservationJobs, config: Config) -> str:
     # Imported here, so that the other commands start without NumPy and Numba.
     from triflare.detect.plan import plan_blocks, plan_dms, plan_levels
     from triflare.ingest.observation import open_observation

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from triflare.config.loading import load_config, read_config_file
-from triflare.config.samples import Observation, group_observations, read_sample_sheet
+from triflare.config.samples import ObservationFiles, group_observations, read_sample_sheet
 from triflare.config.sections import Config
 from triflare.core.errors import InputError
 
@@ -35,7 +35,7 @@ def add_setting_options(parser: ArgumentParser) -> None:
     parser.add_argument("--data-column", metavar="NAME", help="a Measurement Set's data column")
 
 
-def chosen_observations(arguments: Namespace) -> list[Observation]:
+def chosen_observations(arguments: Namespace) -> list[ObservationFiles]:
     if "" in arguments.paths or not (arguments.paths or arguments.sheet):
         raise InputError("give the path of an observation, or a sample sheet with --sheet")
     entries = [(arguments.join, path) for path in arguments.paths]

@@ -2,15 +2,18 @@
 
 import csv
 import json
-from argparse import ArgumentParser, Namespace
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections import Counter
 from pathlib import Path
 
 from triflare.cli import options
 from triflare.cli.launcher import launch_workflow
-from triflare.config.samples import write_sample_sheet
+from triflare.config.samples import input_paths, write_observations
 from triflare.config.schema import to_plain
-from triflare.core.errors import InputError
+from triflare.planning.ledger import STATE
+from triflare.planning.locks import lock_results
+from triflare.planning.ownership import require_apart
 from triflare.planning.refusals import SKIPPED_STATUS
 
 SHOWN_TRANSIENTS = 5
@@ -20,10 +23,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_observation_options(parser)
     parser.add_argument("--out", type=Path, metavar="DIR", required=True, help="the results folder")
     options.add_setting_options(parser)
-    parser.add_argument("--cores", metavar="N", help="default: all")
+    parser.add_argument("--cores", type=_core_count, metavar="N", help="default: all")
     parser.epilog = (
         "Options after --, such as `--profile slurm`, go to Snakemake. The exit status is 0 if "
-        f"every observation was searched, and {SKIPPED_STATUS} if one was refused."
+        f"every observation was searched, and {SKIPPED_STATUS} if one was skipped."
     )
 
 
@@ -39,17 +42,22 @@ def launch(arguments: Namespace, target: str) -> int:
     """Make a target of the workflow for the chosen observations; the exit status."""
     observations, config = options.chosen_observations(arguments), options.chosen_config(arguments)
     folder = arguments.out.resolve()
-    for path in (path for observation in observations for path in observation.paths):
-        if folder.is_relative_to(path.resolve()):
-            raise InputError(f"{path}: --out lies inside this input, which is never written to")
-    staging = folder / ".triflare"  # what workflow/launch.smk reads
-    staging.mkdir(parents=True, exist_ok=True)
-    write_sample_sheet(staging / "observations.tsv", observations)
+    require_apart(folder, input_paths(observations))
+    lock_results(folder)
+    staging = folder / STATE  # what workflow/launch.smk reads
+    write_observations(staging / "observations.json", observations)
     (staging / "config.json").write_text(json.dumps(to_plain(config)))
     return launch_workflow(folder, arguments.cores, arguments.snakemake_options, target)
 
 
+def _core_count(text: str) -> str:
+    if text != "all" and not (text.strip().isdecimal() and int(text) > 0):
+        raise ArgumentTypeError(f"{text!r} is not a number of cores; give 1 or more, or `all`")
+    return text
+
+
 def _print_summary(folder: Path) -> None:
+    sys.stderr.write((folder / STATE / "notices.txt").read_text("utf-8"))
     with (folder / "candidates.csv").open(encoding="utf-8", newline="") as file:
         rows = list(csv.DictReader(file))
     for row in [row for row in rows if row["label"] == "transient"][:SHOWN_TRANSIENTS]:

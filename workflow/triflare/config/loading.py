@@ -19,11 +19,30 @@ DEFAULTS = Config()
 BOOLEANS = {"true": True, "false": False}
 
 
+class _StrictLoader(yaml.SafeLoader):
+    """Refuses a repeated key, of which PyYAML would keep the last in silence."""
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node = super().compose_mapping_node(anchor)
+        first_lines: dict[str, int] = {}
+        for key, _ in node.value:
+            name, line = str(key.value), key.start_mark.line + 1
+            if name in first_lines:
+                raise InputError(
+                    f"line {line}: `{name}` already stands on line {first_lines[name]}; "
+                    "merge the two"
+                )
+            first_lines[name] = line
+        return node
+
+
 def read_config_file(path: Path) -> dict[str, Any]:
     try:
-        values = yaml.safe_load(path.read_bytes()) or {}
+        values = yaml.load(path.read_bytes(), _StrictLoader) or {}
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
+    except InputError as error:
+        raise InputError(f"{path}, {error}") from error
     except yaml.YAMLError as error:
         raise InputError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from error
     if not isinstance(values, dict):

@@ -3,16 +3,18 @@
 import csv
 import hashlib
 import io
+import json
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from pathlib import Path
 from unicodedata import normalize
 
 from triflare.core.errors import InputError
+from triflare.ingest.parent_tables import parent_tables
 
 COLUMNS = {
     "observation": "A name. Rows that share one are searched together. If empty, the file's name.",
@@ -21,10 +23,11 @@ COLUMNS = {
 }
 DELIMITERS = "\t,;"
 SIMULATED = Path("<simulated>")  # in place of a path: the observation that the workflow simulates
+_END = "\ue000"  # of a sheet: a private-use character
 
 
 @dataclass(frozen=True)
-class Observation:
+class ObservationFiles:
     name: str
     paths: tuple[Path, ...]
 
@@ -37,7 +40,7 @@ class Observation:
         return f"{safe}-{hashlib.sha256(os.fsencode(self.name)).hexdigest()[:8]}"
 
 
-def group_observations(entries: Iterable[tuple[str, str]]) -> list[Observation]:
+def group_observations(entries: Iterable[tuple[str, str]]) -> list[ObservationFiles]:
     """Group (name, path) pairs by name. Without a name, a file is an observation of its own."""
     unique = dict.fromkeys((normalize("NFC", name), _absolute(path)) for name, path in entries)
     taken = {name for name, _ in unique}
@@ -45,7 +48,13 @@ def group_observations(entries: Iterable[tuple[str, str]]) -> list[Observation]:
     groups: dict[str, list[Path]] = {}
     for name, path in unique:
         groups.setdefault(name or default_names[path], []).append(path)
-    return [Observation(name, tuple(paths)) for name, paths in groups.items()]
+    return [ObservationFiles(name, tuple(paths)) for name, paths in groups.items()]
+
+
+def input_paths(observations: Sequence[ObservationFiles]) -> list[Path]:
+    """All that a search of these reads: their own paths, and the tables that they refer to."""
+    paths = [path for each in observations for path in each.paths if path != SIMULATED]
+    return [*paths, *(parent for path in paths for parent in parent_tables(path))]
 
 
 def read_sample_sheet(sheet: Path) -> list[tuple[str, str]]:
@@ -57,7 +66,7 @@ def read_sample_sheet(sheet: Path) -> list[tuple[str, str]]:
     except UnicodeDecodeError as error:
         raise InputError(f"{sheet}: the sample sheet is not UTF-8; save it as CSV UTF-8") from error
     (_, header), *rows = _table(sheet, text)
-    columns = [cell.lower() for cell in header]
+    columns = [cell.strip().lower() for cell in header]
     _check_columns(sheet, [column for column in columns if column])
     entries = [_entry(f"{sheet}, line {line}", columns, cells) for line, cells in rows]
     if not entries:
@@ -65,29 +74,70 @@ def read_sample_sheet(sheet: Path) -> list[tuple[str, str]]:
     return entries
 
 
-def write_sample_sheet(sheet: Path, observations: Sequence[Observation]) -> None:
-    text = io.StringIO()
-    writer = csv.writer(text, delimiter="\t", lineterminator="\n")
-    writer.writerow(("path", "observation"))
-    writer.writerows((path, each.name) for each in observations for path in each.paths)
-    if undecoded := re.search(r"[^\t\n]*[\ud800-\udfff][^\t\n]*", text.getvalue()):
-        raise InputError(f"{undecoded[0]!a}: the name is not UTF-8; rename the file or link to it")
-    sheet.write_text(text.getvalue(), encoding="utf-8")
+def read_observations(path: Path) -> list[ObservationFiles]:
+    """From a sample sheet, or from the JSON of `write_observations`."""
+    if path.parent.name != ".triflare" or path.suffix != ".json":
+        return group_observations(read_sample_sheet(path))
+    stored = json.loads(path.read_bytes())
+    return [ObservationFiles(name, tuple(map(Path, paths))) for name, paths in stored.items()]
+
+
+def write_observations(path: Path, observations: Sequence[ObservationFiles]) -> None:
+    """Hand the command's observations to the workflow. Unlike a sheet, JSON keeps every space."""
+    stored = {each.name: [str(file) for file in each.paths] for each in observations}
+    for text in chain(*stored.values(), stored):
+        if re.search(r"[\ud800-\udfff]", text):
+            raise InputError(f"{text!a}: the name is not UTF-8; rename the file or link to it")
+    path.write_text(json.dumps(stored))
 
 
 def _table(sheet: Path, text: str) -> list[tuple[int, list[str]]]:
     """Line numbers and cells from the header on. The header decides the delimiter."""
     for delimiter in DELIMITERS:
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
-        rows = [(line, row) for line, row in rows if any(row) and not row[0].startswith("#")]
-        for index, (_, row) in enumerate(rows):
-            if "path" in map(str.lower, row):
-                return rows[index:]
+        rows = list(_rows(sheet, text, delimiter))
+        for index, (_, header) in enumerate(rows):
+            if _is_filled(header) and "path" in (cell.strip().lower() for cell in header):
+                for line, row in rows[index:]:
+                    _check_quotes(f"{sheet}, line {line}", row, header, delimiter)
+                return [(line, row) for line, row in rows[index:] if _is_filled(row)]
     raise InputError(
         f"{sheet}: no header row with a `path` column; separate columns by tabs, commas or "
-        "semicolons"
+        "semicolons, and close every quotation mark"
     )
+
+
+def _rows(sheet: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row, with the line on which it starts. A quote still open at the end leaves _END."""
+    reader = csv.reader(io.StringIO(f"{text}\n{_END}"), delimiter=delimiter, skipinitialspace=True)
+    line = 1
+    try:
+        for row in reader:
+            if row != [_END]:
+                yield line, row
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"{sheet}, line {line}: {error}; is a quotation mark open?") from error
+
+
+def _is_filled(row: list[str]) -> bool:
+    return any(cell.strip() for cell in row) and not row[0].startswith("#")
+
+
+def _check_quotes(place: str, row: list[str], header: list[str], delimiter: str) -> None:
+    """A note may run over several lines, unless they could be rows that a stray quote took in."""
+    for index, cell in enumerate(row):
+        lines = cell.split("\n")
+        if len(lines) == 1:
+            continue
+        headings = [heading.strip().lower() for heading in header]
+        n_needed = max(headings.index("path"), index, 1)  # delimiters, in a row up to this cell
+        is_note = headings[index : index + 1] == ["notes"]
+        others = lines[1:] if index else lines[:-1]
+        if not is_note or _END in cell or any(n.count(delimiter) >= n_needed for n in others):
+            raise InputError(
+                f'{place}: the " before {lines[0][:30]!r} is not closed on its line, and would '
+                "take in the next rows; close it or remove it"
+            )
 
 
 def _check_columns(sheet: Path, columns: list[str]) -> None:
@@ -101,12 +151,24 @@ def _check_columns(sheet: Path, columns: list[str]) -> None:
 def _entry(place: str, columns: list[str], cells: list[str]) -> tuple[str, str]:
     row = {}
     for column, cell in zip_longest(columns, cells, fillvalue=""):
-        if cell and not column:
+        if cell.strip() and not column:
             raise InputError(f"{place}: {cell!r} is under no column heading")
         row[column] = cell
-    if not row["path"]:
+    return row.get("observation", "").strip(), _unpadded(place, row["path"])
+
+
+def _unpadded(place: str, path: str) -> str:
+    """Spaces around a path are padding, unless a file has them in its name."""
+    bare = path.strip()
+    if not bare:
         raise InputError(f"{place}: no path")
-    return row.get("observation", ""), row["path"]
+    if bare == path or not os.path.lexists(_absolute(path)):
+        return bare
+    if os.path.lexists(_absolute(bare)):
+        raise InputError(
+            f"{place}: both {path!r} and {bare!r} exist; remove the space, or rename the first"
+        )
+    return path
 
 
 def _absolute(text: str) -> Path:

@@ -1,7 +1,8 @@
 """HDF5 products: versioned, and complete or absent."""
 
+import json
 import types
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import fields, is_dataclass
 from pathlib import Path
@@ -34,6 +35,15 @@ def create_product(path: str | Path, kind: str) -> Iterator[h5py.File]:
     with atomic_path(path) as scratch, h5py.File(scratch, "w", locking=False) as file:
         file.attrs.update(triflare_product=kind, format_version=FORMAT_VERSION)
         yield file
+
+
+def stamp_product(
+    path: Path, stamp: str, params: Mapping[str, Any], inputs: Mapping[str, str]
+) -> None:
+    """Note in a product what it was made from: its job's params, and the stamps of its inputs."""
+    made_from = {"stamp": stamp, "params": params, "inputs": inputs}
+    with h5py.File(path, "r+", locking=False) as file:
+        file.attrs["made_from"] = json.dumps(made_from, default=repr)
 
 
 def open_product(path: str | Path, kind: str) -> h5py.File:

@@ -1,42 +1,45 @@
 """Divide the search of a batch into jobs, from the sizes of its files alone."""
 
 import math
-import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from triflare.config.samples import SIMULATED, Observation
+from triflare.config.samples import SIMULATED, ObservationFiles
+from triflare.core.errors import InputError
 from triflare.ingest.fingerprint import Fingerprint, fingerprint
-from triflare.planning.refusals import find_refusal, refusal_line
 from triflare.planning.settings import JobSettings
 
 GB_A_THREAD = 0.25  # in a batch, smaller inputs gain more from running side by side
+REPLACED = "it was changed or replaced during the run; search it again once it is complete"
 
 
 @dataclass(frozen=True)
-class Plan:
+class ObservationJobs:
     """The jobs of one observation. Its files are looked at only on demand, because every job on a
     cluster reads the whole sample sheet again."""
 
-    observation: Observation
+    observation: ObservationFiles
     folder: Path  # of its products
     settings: JobSettings
     alone: bool  # in its batch
 
     @cached_property
-    def fingerprints(self) -> tuple[Fingerprint, ...]:
-        return tuple(fingerprint(path) for path in self.observation.paths if path != SIMULATED)
+    def fingerprints(self) -> dict[str, Fingerprint]:
+        """By path."""
+        paths = (path for path in self.observation.paths if path != SIMULATED)
+        return {str(path): fingerprint(path) for path in paths}
 
     @property
     def streams(self) -> bool:
         """If not, ingest holds the whole input in memory."""
-        return all(file.streams for file in self.fingerprints)
+        return all(file.streams for file in self.fingerprints.values())
 
     @property
     def size_gb(self) -> float:
-        return sum(file.size_bytes for file in self.fingerprints) / 1e9
+        return sum(file.size_bytes for file in self.fingerprints.values()) / 1e9
 
     @property
     def n_parts(self) -> int:
@@ -59,21 +62,32 @@ class Plan:
     def product(self, stage: str) -> Path:
         return self.folder / f"{stage}.h5"
 
-    def withdraw_if_refused(self) -> str | None:
-        """If the observation was refused, say why and delete its products: the next run retries."""
-        whole = map(self.product, ("triggers", "measure", "classify"))
-        if (reason := find_refusal([*self.parts("ingest"), *self.parts("detect"), *whole])) is None:
-            return None
-        shutil.rmtree(self.folder)
-        return refusal_line(self.observation.paths, reason)
 
-
-def plan_jobs(
-    observations: Sequence[Observation], products: Path, settings: JobSettings
-) -> dict[str, Plan]:
-    """The plan of each observation, by its slug."""
+def divide_into_jobs(
+    observations: Sequence[ObservationFiles], products: Path, settings: JobSettings
+) -> dict[str, ObservationJobs]:
+    """The jobs of each observation, by its slug."""
     alone = len(observations) == 1
-    return {each.slug: Plan(each, products / each.slug, settings, alone) for each in observations}
+    return {
+        each.slug: ObservationJobs(each, products / each.slug, settings, alone)
+        for each in observations
+    }
+
+
+@contextmanager
+def unchanged(fingerprints: Mapping[str, Fingerprint]) -> Iterator[None]:
+    """Refuse files that are not as the run found them, before the block or after it."""
+
+    def check() -> None:
+        for path, planned in fingerprints.items():
+            if fingerprint(path) != planned:
+                raise InputError(f"{path}: {REPLACED}")
+
+    check()
+    try:
+        yield
+    finally:
+        check()  # a change also explains any error of reading
 
 
 def _count(wanted: float, most: int) -> int:

@@ -17,6 +17,10 @@ def rerun_key(script: Path, *values: object) -> str:
     return digest.hexdigest()[:16]
 
 
+def stamp_of(*values: object) -> str:
+    return hashlib.sha256(ascii(values).encode()).hexdigest()[:16]
+
+
 def source_files(script: Path) -> set[Path]:
     found, waiting = {script}, [script]
     while waiting:

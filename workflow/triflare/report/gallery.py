@@ -1,5 +1,6 @@
 """Choose the candidates that get a picture, and draw them on several cores."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -13,7 +14,10 @@ PICTURES_A_PROCESS = 2  # fewer do not repay a process and its figure
 def draw_pictures(
     rows: Sequence[Row], results: Mapping[str, SearchResult], limit: int, threads: int = 1
 ) -> dict[int, bytes]:
-    """PNGs by row id, for at most `limit` of the rows that have evidence, transients first."""
+    """PNGs by row id, for at most `limit` of the rows that have evidence, transients first.
+
+    One that could not be drawn is empty.
+    """
     drawable = [row for row in rows if row.candidate.evidence is not None]
     drawable.sort(key=lambda row: row.candidate.label != "transient")
     subjects = [(row, results[row.observation].setup) for row in drawable[:limit]]
@@ -24,6 +28,12 @@ def draw_pictures(
     workers = min(threads, len(subjects) // PICTURES_A_PROCESS)
     if workers < 2:
         return draw_all(subjects)
+    pictures = {row.id: b"" for row, _ in subjects}
     with ProcessPoolExecutor(workers, get_context("fork")) as pool:
-        shares = pool.map(draw_all, [subjects[start::workers] for start in range(workers)])
-        return {id_: png for share in shares for id_, png in share.items()}
+        shares = [pool.submit(draw_all, subjects[start::workers]) for start in range(workers)]
+        for share in shares:
+            if error := share.exception():  # its process died
+                logging.getLogger(__name__).error("some pictures are lost: %s", error)
+            else:
+                pictures |= share.result()
+    return pictures

@@ -12,12 +12,14 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from triflare.core.candidates import SearchResult
 from triflare.core.products import atomic_path
 from triflare.core.version import __version__
-from triflare.report.table import COLUMNS, Row, utc_text
-from triflare.report.timeline import lay_out_timeline
+from triflare.ingest.unsearched import unsearched_sentence
+from triflare.report.significance_plot import lay_out_plot
+from triflare.report.table import COLUMNS, Row, printable, utc_text
 
 TEMPLATES = Environment(
     loader=FileSystemLoader(Path(__file__).with_name("templates")),
     autoescape=True,
+    finalize=lambda value: printable(value) if type(value) is str else value,
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
@@ -46,7 +48,8 @@ def write_html(
         labels=Counter(row.candidate.label for row in rows),
         searched=[_describe(name, result, rows_of[name]) for name, result in results.items()],
         skipped=skipped,
-        pictures={id_: base64.b64encode(png).decode() for id_, png in pictures.items()},
+        pictures={id_: base64.b64encode(png).decode() for id_, png in pictures.items() if png},
+        failed_pictures=[id_ for id_, png in sorted(pictures.items()) if not png],
         provenance=provenance,
     )
 
@@ -62,7 +65,8 @@ def _describe(name: str, result: SearchResult, rows: Sequence[Row]) -> dict[str,
         "searched_steps": np.isfinite(result.peak_significance).sum(),
         "freq_lo_mhz": setup.edges_hz.min() / 1e6,
         "freq_hi_mhz": setup.edges_hz.max() / 1e6,
-        "timeline": lay_out_timeline(result, rows),
+        "unsearched": unsearched_sentence(result.description),
+        "plot": lay_out_plot(result, rows),
     }
 
 

@@ -1,6 +1,7 @@
 """One picture a candidate, enough to judge it by eye."""
 
 import io
+import logging
 import textwrap
 from collections.abc import Sequence
 
@@ -14,7 +15,7 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from triflare.core.candidates import CLASSES, Candidate, Evidence
 from triflare.core.visibilities import Setup
-from triflare.report.table import Row
+from triflare.report.table import Row, printable
 
 CLASS_COLOURS = {"noise": "#6b7280", "transient": "#0072b2", "rfi": "#d55e00"}
 PANELS = (  # title, x label and y label, row by row
@@ -36,10 +37,17 @@ STYLE = {
 
 
 def draw_all(subjects: Sequence[tuple[Row, Setup]]) -> dict[int, bytes]:
-    """The PNG of each row, by its id."""
+    """The PNG of each row, by its id; empty for one that could not be drawn."""
+    pictures = {}
     with style.context(["default", STYLE]):
         figure = CandidateFigure()
-        return {row.id: figure.draw(row, setup) for row, setup in subjects}
+        for row, setup in subjects:
+            try:
+                pictures[row.id] = figure.draw(row, setup)
+            except Exception:  # whatever it was, it must not cost the table
+                logging.getLogger(__name__).exception("no picture of candidate %d", row.id)
+                pictures[row.id], figure = b"", CandidateFigure()
+    return pictures
 
 
 class CandidateFigure:
@@ -69,7 +77,8 @@ class CandidateFigure:
             for artist in (*axes.lines, *axes.collections, *axes.images, *axes.texts):
                 artist.remove()
         colour = CLASS_COLOURS[candidate.label]
-        self.heading.set(text=f"#{row.id}  {candidate.label}  {row.observation}", color=colour)
+        name = printable(row.observation)
+        self.heading.set(text=f"#{row.id}  {candidate.label}  {name}", color=colour)
         self.summary.set_text(_summary(row))
         light_curve, closure_plane, image, spectrum, antennas, posteriors = self.axes
         _light_curve(light_curve, candidate, evidence, colour)
@@ -105,6 +114,11 @@ def _summary(row: Row) -> str:
     return " · ".join(parts)
 
 
+def _finite(values: np.ndarray) -> np.ndarray:
+    """With infinities, which a noise of zero gives, turned into missing values."""
+    return np.where(np.isfinite(values), values, np.nan)
+
+
 def _limits(values: np.ndarray, *always: float) -> tuple[float, float]:
     """Axis limits that hold the finite values and `always`, with a margin."""
     shown = np.concatenate([values[np.isfinite(values)], always])
@@ -133,7 +147,7 @@ def _light_curve(axes: Axes, candidate: Candidate, evidence: Evidence, colour: s
 
 def _dynamic_spectrum(axes: Axes, evidence: Evidence, setup: Setup) -> None:
     # Sub-bands are stacked without the gaps between spectral windows, and labelled by frequency.
-    sigmas, edges = evidence.dynamic_spectrum, _time_edges(evidence)
+    sigmas, edges = _finite(evidence.dynamic_spectrum), _time_edges(evidence)
     n_bands = len(sigmas)
     top = float(np.nanmax(sigmas, initial=4))
     scale = AsinhNorm(linear_width=10, vmin=-2, vmax=top)  # faint structure shows beside bright
@@ -147,7 +161,7 @@ def _dynamic_spectrum(axes: Axes, evidence: Evidence, setup: Setup) -> None:
 
 
 def _closure_plane(axes: Axes, evidence: Evidence, colour: str) -> None:
-    products = evidence.closure_products.ravel()
+    products = _finite(evidence.closure_products).ravel()
     reach = 1.1 * np.nanmax(np.abs(products), initial=0) or 1.0
     limits = (-1.35 * reach, 1.35 * reach), (-reach, reach)  # the panel's own aspect
     axes.plot([*limits[0], np.nan, 0, 0], [0, 0, np.nan, *limits[1]], color="0.75", linewidth=0.8)
@@ -156,12 +170,12 @@ def _closure_plane(axes: Axes, evidence: Evidence, colour: str) -> None:
 
 
 def _antennas(axes: Axes, evidence: Evidence, setup: Setup, colour: str) -> None:
-    amplitudes = np.nan_to_num(evidence.antenna_amplitudes)
+    amplitudes = np.nan_to_num(_finite(evidence.antenna_amplitudes))
     count = len(amplitudes)
     axes.vlines(np.arange(count), 0, amplitudes, color=colour, linewidth=min(150 / count, 12))
     axes.plot([-1, count], [1, 1], color="0.4", linewidth=0.8, linestyle="--")
     axes.set(xlim=(-0.7, count - 0.3), ylim=(0, _limits(amplitudes, 0, 1.5)[1]))
-    _note(axes, f"highest: {setup.antenna_names[amplitudes.argmax()]:.16}")
+    _note(axes, f"highest: {printable(setup.antenna_names[amplitudes.argmax()]):.16}")
 
 
 def _posteriors(axes: Axes, evidence: Evidence) -> None:
@@ -193,7 +207,7 @@ def _image(axes: Axes, candidate: Candidate) -> None:
         interpolation="nearest",
     )
     axes.set(xlim=(east, -east), ylim=(-north, north))  # east is to the left on the sky
-    _note(axes, f"peak {np.nanmax(image.sigmas):.0f}σ")
+    _note(axes, f"peak {np.nanmax(_finite(image.sigmas), initial=0):.0f}σ")
 
 
 def _note(axes: Axes, text: str) -> None:

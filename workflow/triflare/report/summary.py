@@ -28,7 +28,7 @@ def write_summary(
     rows = rank_candidates(results)
     pictures = draw_pictures(rows, results, settings.max_pictures, threads)
     (folder / "candidate_pictures").mkdir(parents=True, exist_ok=True)
-    files = {f"candidate_pictures/{id_}.png": png for id_, png in pictures.items()}
+    files = {f"candidate_pictures/{id_}.png": png for id_, png in pictures.items() if png}
     files |= {name: text.encode() for name, text in (provenance or {}).items()}
     for name, content in files.items():
         with atomic_path(folder / name) as scratch:

@@ -2,6 +2,7 @@
 
 import csv
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -12,6 +13,7 @@ from triflare.core.products import atomic_path
 
 MJD_EPOCH = datetime(1858, 11, 17)
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,11 @@ def write_csv(path: Path, rows: Sequence[Row]) -> None:
 def spreadsheet_text(name: str) -> str:
     """A spreadsheet would run a name such as =cmd.ms as a formula."""
     return f"'{name}" if name.startswith(FORMULA_STARTS) else name
+
+
+def printable(text: str) -> str:
+    """With control characters spelled out, as in \\x01: XML forbids them, and no font has them."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def _text(value: object, column: Column) -> str:

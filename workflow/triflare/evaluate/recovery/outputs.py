@@ -1,8 +1,10 @@
 """The table and the plots of completeness."""
 
 import csv
-from collections.abc import Mapping
+import logging
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps, style
@@ -11,9 +13,12 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from triflare.core.products import atomic_path
+from triflare.config.samples import ObservationFiles
+from triflare.core.products import atomic_path, load
 from triflare.evaluate.recovery.completeness import Completeness
+from triflare.planning.refusals import find_refusal
 from triflare.report.picture import STYLE
+from triflare.report.provenance import describe_run
 from triflare.report.table import spreadsheet_text
 
 COLUMNS = (
@@ -23,6 +28,25 @@ COLUMNS = (
 _FLUX_LABEL = "peak flux (noise of one step's image)"
 _LINES = {"matched": "-", "paper": "--"}
 _SHADES = "Blues"
+
+
+def summarise_recovery(
+    table: Path, products: Mapping[ObservationFiles, Path], run: Sequence[tuple[str, Any]]
+) -> None:
+    """Write the table and, beside it, the settings and a plot for each observation measured."""
+    results = {}
+    for observation, product in products.items():
+        if find_refusal([product]):
+            continue
+        results[observation.name] = result = load(product, Completeness)
+        try:
+            draw_completeness(table.with_name(f"{observation.slug}.png"), observation.name, result)
+        except (ArithmeticError, LookupError, ValueError):
+            logging.getLogger(__name__).exception("no plot of %s", observation.name)
+    for name, text in describe_run(dict(run)).items():
+        with atomic_path(table.with_name(name)) as scratch:
+            scratch.write_text(text, encoding="utf-8")
+    write_table(table, results)
 
 
 def write_table(path: str | Path, results: Mapping[str, Completeness]) -> None:

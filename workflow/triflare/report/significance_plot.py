@@ -16,7 +16,7 @@ SIGMA_TICKS = (0, 2, 5, 10, 20, 50, 100, 300, 1000, 10_000)
 
 
 @dataclass(frozen=True)
-class Timeline:
+class SignificancePlot:
     path: str  # SVG path data of the best trial of each step
     threshold_y: float
     markers: list[tuple[float, float, Row]]
@@ -27,23 +27,23 @@ class Timeline:
     height: int = HEIGHT
 
 
-def lay_out_timeline(result: SearchResult, rows: Sequence[Row]) -> Timeline:
+def lay_out_plot(result: SearchResult, rows: Sequence[Row]) -> SignificancePlot:
     setup = result.setup
     span_s = (setup.mjd[-1] - setup.mjd[0]) * SECONDS_PER_DAY
     unit, unit_s = ("s", 1) if span_s < 600 else ("min", 60) if span_s < 18_000 else ("h", 3600)
     sigmas = [result.threshold, *(row.candidate.significance for row in rows)]
-    top = 1.25 * np.nanmax([*sigmas, *result.peak_significance, 1.0])
+    top = 1.25 * np.ma.masked_invalid([*sigmas, *result.peak_significance, 1.0]).max()
 
     def to_x(mjd: ArrayLike) -> NDArray[np.float64]:
         return np.interp(np.asarray(mjd), setup.mjd[[0, -1]], [0, WIDTH]).round(1)
 
     def to_y(sigma: ArrayLike) -> NDArray[np.float64]:
-        scaled = np.arcsinh(np.clip(sigma, -1, None) / LINEAR_SIGMAS)
+        scaled = np.arcsinh(np.clip(sigma, -1, top) / LINEAR_SIGMAS)
         bottom, ceiling = np.arcsinh(np.array([-1, top]) / LINEAR_SIGMAS)
         return (HEIGHT * (ceiling - scaled) / (ceiling - bottom)).round(1)
 
     x, y = to_x(setup.mjd), to_y(result.peak_significance.astype(float))
-    return Timeline(
+    return SignificancePlot(
         path="".join(_path(x[scan], y[scan]) for scan in setup.scans),
         threshold_y=float(to_y(result.threshold)),
         markers=[

@@ -1,0 +1,157 @@
+"""Hold the jobs of a run against the ledger of their results folder.
+
+Snakemake has no hook that a module may use, and none between planning a job and deleting its old
+outputs. But it evaluates every job's params before it decides what to run, so `tracked` gives each
+rule a param that calls `Supervisor.context`. This is the one module that looks into Snakemake's
+workflow object, which is why the dependency has an upper pin.
+"""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from triflare.planning.locks import clear_dead_locks, lock_results
+from triflare.planning.ownership import (
+    PRODUCTS,
+    JobFiles,
+    Owner,
+    require_apart,
+    require_clear_way,
+)
+from triflare.planning.refusals import find_refusal
+
+RETRIES = "TRIFLARE_RETRIES"  # Snakemake tells a job on a cluster its attempt, but not the limit
+
+
+class JobContext(NamedTuple):
+    """What a script needs to know of the run."""
+
+    results: Path
+    is_last_attempt: bool
+
+
+@dataclass
+class Supervisor:
+    workflow: Any
+    results: Path
+    inputs: list[Path] = field(default_factory=list)  # the user's files, which are only read
+    _jobs: dict[str, Any] = field(default_factory=dict)  # by first output
+    _files: dict[Any, JobFiles] = field(default_factory=dict)  # by job
+
+    def __post_init__(self) -> None:
+        if self.workflow.is_main_process and self.workflow.modifier.is_main_snakefile():
+            clear_dead_locks()
+
+    @property
+    def config_files(self) -> list[Path]:
+        """None for a module, whose config is the other workflow's affair."""
+        is_own = self.workflow.modifier.is_main_snakefile()
+        return [Path(path) for path in self.workflow.configfiles if is_own and Path(path).is_file()]
+
+    def context(self, output: Sequence[str], marker: object) -> JobContext:
+        """For the job with these outputs. The first call reviews all with the param `marker`."""
+        if str(output[0]) not in self._jobs:
+            own = (
+                job for job in self.workflow.dag.jobs if job.rule.params.get("context") is marker
+            )
+            new = {str(job.output[0]): job for job in own if job not in self._files}
+            self._jobs |= new
+            if self.workflow.is_main_process:
+                self._review(new.values())
+        job = self._jobs.get(str(output[0]))
+        return JobContext(self.results, job is None or job.attempt > int(os.getenv(RETRIES, 0)))
+
+    def keep_changed(self, output: Path) -> None:
+        """Look again for changes to the files of the job with this first output."""
+        if self._writes and (files := self._files.get(self._jobs.get(str(output)))):
+            _say(files.keep_changed())
+
+    def summaries(self, *, due: bool) -> list[JobFiles]:
+        """The jobs that sum up the batch: those still to run, or all."""
+        jobs = self.workflow.dag.needrun_jobs() if due else self._files
+        found = (self._files.get(job) for job in jobs)
+        return [files for files in found if files and "observations" in files.params]
+
+    def remove_summaries(self, *, due: bool) -> None:
+        for files in self.summaries(due=due):
+            extras = files.extras
+            _say(files.remove([*files.outputs, *extras]))
+            for folder in {path.parent for path in extras}:
+                _remove_if_empty(folder)
+
+    def failed_observations(self) -> set[str]:
+        """The slugs of those whose jobs failed outright; none if others were left undone too."""
+        failed = [
+            job
+            for each in self.workflow.scheduler.failed
+            for job in (each.jobs if each.is_group() else [each])
+        ]
+        slugs = _slugs(failed)
+        return slugs if slugs == _slugs(self.workflow.dag.needrun_jobs()) else set()
+
+    def close(self) -> dict[str, str]:
+        """Clear away the notes of skipped observations, and return their reasons by slug."""
+        reasons: dict[str, str] = {}
+        for job, files in self._products():
+            path = files.outputs[0]
+            if reason := find_refusal([path]):
+                reasons.setdefault(job.wildcards.get("observation"), reason)
+                _say(files.remove([path]))
+                _remove_if_empty(path.parent)
+            elif self.workflow.dag.finished(job) and path.exists():
+                files.ledger.accept_date(path)
+        return reasons
+
+    @property
+    def _writes(self) -> bool:
+        """Not so in a dry run, or one that only lists, draws or reports."""
+        return self.workflow.executor_plugin is not None and not self.workflow.dryrun
+
+    def _review(self, jobs: Iterable[Any]) -> None:
+        """Refuse the run, or keep the user's changes and have every outdated job run again."""
+        os.environ[RETRIES] = str(self.workflow.execution_settings.retries)
+        new = {job: JobFiles.of(job, self.results) for job in jobs}
+        self._files |= new
+        written = (path for files in new.values() for path in (*files.outputs, files.log))
+        require_apart(self.results, self.inputs, written)
+        if self._writes:
+            lock_results(self.results)
+        owners = {job: files.owners() for job, files in new.items()}
+        for job, files in new.items():
+            if self.workflow.executor_plugin is not None:
+                require_clear_way(owners[job])
+            if not files.is_current(owners[job]):
+                self.workflow.dag.forcefiles.update(job.output)
+        if self._writes:
+            for job, files in new.items():
+                _prepare(files, owners[job])
+
+    def _products(self) -> Iterator[tuple[Any, JobFiles]]:
+        folder = self.results / PRODUCTS
+        return (each for each in self._files.items() if each[1].outputs[0].is_relative_to(folder))
+
+
+def _prepare(files: JobFiles, owners: Mapping[Path, Owner]) -> None:
+    if Owner.SHARED in owners.values():
+        _say(files.keep_changed())
+    for path, owner in owners.items():
+        if owner is Owner.TRIFLARE:
+            files.ledger.accept_date(path)
+
+
+def _slugs(jobs: Iterable[Any]) -> set[str]:
+    return {job.wildcards.get("observation") for job in jobs} - {None}
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()
+
+
+def _say(lines: Iterable[str]) -> None:
+    for line in lines:
+        print(line, file=sys.stderr)
