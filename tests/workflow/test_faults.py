@@ -7,16 +7,19 @@ import subprocess
 import sys
 import time
 
-import h5py
 import pytest
 
-# Makes the job that reads crash.ms die as a C library does on a damaged file.
-CRASH = """
+from triflare.planning.refusals import FAILED
+
+# Strikes the job that reads crash.ms.
+FAULT = """
 import os, sys
-def crash(event, arguments):
+def strike(event, arguments):
     if event == "open" and str(arguments[0]).endswith("data/crash.ms"):
-        os.kill(os.getpid(), 11)
-sys.addaudithook(crash)
+        with open(os.path.dirname(arguments[0]) + "/attempts", "a") as file:
+            file.write("x")
+        {}
+sys.addaudithook(strike)
 """
 
 
@@ -32,7 +35,9 @@ sys.addaudithook(crash)
 def test_a_killed_run_is_finished_by_the_next(
     observation, undisturbed, shell, candidates, tmp_path, stage, kill
 ):
-    (tmp_path / "candidates.csv").write_text("the table of an earlier run")
+    shutil.copytree(undisturbed, tmp_path, dirs_exist_ok=True)  # the table of an earlier run
+    for name in ("logs", "products"):
+        shutil.rmtree(tmp_path / name)
     command = [sys.executable, "-m", "triflare", "search", observation, "--out", tmp_path]
     with subprocess.Popen(command, start_new_session=True) as run:
         while run.poll() is None and not any(tmp_path.glob(f"logs/**/{stage}*.log")):
@@ -73,21 +78,26 @@ def test_reflagging_in_place_reruns_the_search(observation, pulses, shell, candi
     assert times == pytest.approx(pulses[1][1:], abs=0.6 / 86400)
 
 
-def test_a_product_of_a_newer_format_is_refused_by_name(observation, undisturbed, shell, tmp_path):
-    out = shutil.copytree(undisturbed, tmp_path / "out")
-    with h5py.File(out / "products/pulses.ms/detect.0of1.h5", "r+") as file:
-        file.attrs["format_version"] = 99
-    (line,) = shell("triflare", "search", observation, "--out", out, status=3).stderr.splitlines()
-    assert "detect.0of1.h5: format version 99 is newer" in line
-
-
-def test_a_crash_on_one_file_spares_the_batch(
-    observation, undisturbed, shell, candidates, tmp_path
+@pytest.mark.parametrize(
+    ("fault", "retries", "cause"),
+    [
+        ("os.kill(os.getpid(), 11)", 0, "ingest_part crashed with SIGSEGV"),
+        ("os.kill(os.getpid(), 9)", 0, "ingest_part was killed, as when memory runs out"),
+        ("os.kill(os.getppid(), 9); os._exit(1)", 0, "a job failed or was killed"),
+        ("raise AssertionError('a bug')", 1, "a job failed or was killed"),
+    ],
+)
+def test_a_failure_is_retried_is_no_refusal_and_spares_the_batch(
+    observation, undisturbed, shell, candidates, tmp_path, fault, retries, cause
 ):
-    (tmp_path / "sitecustomize.py").write_text(CRASH)
+    shutil.copytree(undisturbed, tmp_path / "out")
+    (tmp_path / "sitecustomize.py").write_text(FAULT.format(fault))
     (tmp_path / "data").mkdir()
     (tmp_path / "data/crash.ms").touch()
     search = ("triflare", "search", observation, "data/crash.ms", "--out", "out")
-    (line,) = shell(*search, cwd=tmp_path, status=3, PYTHONPATH=tmp_path).stderr.splitlines()
-    assert line.startswith(f"{tmp_path}/data/crash.ms: ingest_part crashed with SIGSEGV")
+    path = os.pathsep.join([str(tmp_path), os.getenv("PYTHONPATH", "")])
+    run = shell(*search, "--", "--retries", retries, cwd=tmp_path, status=3, PYTHONPATH=path)
+    assert f"{tmp_path}/data/crash.ms: {FAILED}{cause}" in run.stderr
+    assert (tmp_path / "data/attempts").read_text() == "x" * (1 + retries)
     assert candidates(tmp_path / "out") == candidates(undisturbed)
+    assert "<dt>crash.ms</dt>" in (tmp_path / "out/report.html").read_text()

@@ -66,7 +66,7 @@ def test_each_bad_file_of_a_batch_gets_one_line_and_leaves_nothing(batch):
     assert len(lines) == len(REFUSED)
     skipped = (out / "report.html").read_text("utf-8").partition('id="skipped"')[2]
     for name, line in zip(REFUSED, lines, strict=True):
-        assert name in line and "failed with" not in line
+        assert name in line and "triflare failed" not in line
         assert f"<dt>{name}</dt>" in skipped
         assert not (out / "products" / name).exists()
     assert str(out / "report.html") in run.stdout
@@ -101,6 +101,20 @@ def test_a_bad_option_is_named_without_a_traceback(shell, tmp_path, options, mes
     run = shell("triflare", "search", "x.ms", "--out", "out", *options, cwd=tmp_path, status=1)
     assert message in run.stderr.splitlines()[-1]
     assert "Traceback" not in run.stderr
+
+
+@pytest.mark.parametrize("cores", ["two", "0", "-1", "1.5"])
+def test_a_bad_number_of_cores_is_named(shell, tmp_path, cores):
+    run = shell("triflare", "search", "x.ms", "--out", tmp_path, "--cores", cores, status=2)
+    assert f"{cores!r} is not a number of cores" in run.stderr
+
+
+def test_the_terminal_says_when_much_goes_unsearched(pulses, shell, tmp_path):
+    weight = pulses[0].weight.copy()
+    weight[:, :, 48:] = 0
+    write_observation(tmp_path / "half.uvh5", replace(pulses[0], weight=weight))
+    run = shell("triflare", "search", "half.uvh5", "--out", "out", cwd=tmp_path)
+    assert run.stderr.startswith("half.uvh5: Much of it is not searched: 50% of the steps")
 
 
 @pytest.mark.parametrize("n_parts", [2, 5])

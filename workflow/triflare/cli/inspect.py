@@ -30,15 +30,15 @@ def run(arguments: Namespace) -> int:
 
 def _describe(plan: ObservationJobs, config: Config) -> str:
     # Imported here, so that the other commands start without NumPy and Numba.
-    from triflare.detect.plan import plan_blocks, plan_dms, plan_levels
+    from triflare.detect.trials import list_blocks, list_dms, list_levels
     from triflare.ingest.observation import open_observation
 
     observation = open_observation(plan.observation.paths, config.ingest)
     setup, settings = observation.setup, config.detect
-    blocks = plan_blocks(setup, settings)
-    widths = sorted({sweep.time_filter.width for block in blocks for sweep in block.sweeps})
-    levels = [len(level) for level in plan_levels(len(setup.freq_hz), settings)]
-    dms = plan_dms(setup, settings)
+    blocks = list_blocks(setup, settings)
+    widths = sorted({each.time_filter.width for block in blocks for each in block.series})
+    levels = [len(level) for level in list_levels(len(setup.freq_hz), settings)]
+    dms = list_dms(setup, settings)
     lines = {
         "Method": settings.method,
         "Time filters": f"{', '.join(map(str, widths))} steps wide",
