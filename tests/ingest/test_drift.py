@@ -9,8 +9,7 @@ from pyuvdata import UVData
 from triflare.core.geometry import track_uvw_m
 from triflare.ingest.formats.uvdata import offline
 from triflare.simulate.arrays import load_array
-from triflare.simulate.schedule import plan_observation
-from triflare.simulate.sky import Source, observe_sky
+from triflare.simulate.schedule import blank_visibilities, plan_observation
 from triflare.simulate.writers.files import write_observation
 
 N_STEPS = 33
@@ -28,11 +27,12 @@ SETUP = plan_observation(
 def write_drift(folder, dish_diameter_m, suffix):
     """One source, which the centre passes at the middle step."""
     setup = replace(SETUP, dish_diameter_m=dish_diameter_m)
-    write_observation(folder / "tracked.uvh5", observe_sky(setup, [Source(1.0, (0, 0))]))
+    write_observation(folder / "tracked.uvh5", blank_visibilities(setup))
     ra, dec = setup.phase_centre_rad[0]
     with offline():
         uvdata = UVData.from_file(folder / "tracked.uvh5")
-        uvdata.set_uvws_from_antenna_positions(update_vis=False)  # with its own UT1
+        uvdata.phase(ra=ra, dec=dec, cat_name="source")
+        uvdata.data_array[:] = 1
         for step, jd in enumerate(np.unique(uvdata.time_array)):
             turn_rad = 7.292115e-5 * 10 * (step - N_STEPS // 2)
             rows = uvdata.time_array == jd
