@@ -49,3 +49,22 @@ def test_flares_are_found_once_and_placed_across_the_field(tmp_path):
     assert (table["share with one row, a transient"] == 1).all()
     assert table["largest position error, arcminutes"].max() < 2
     assert table["largest relative error of the DM"].item() < 0.25
+
+
+def test_the_faintest_pulses_lie_between_imaging_and_one_difference(tmp_path):
+    table = table_of("faintest", 0.01, tmp_path)
+    imaging, ours, reference = (
+        table[f"flux for 50%, {name}"] for name in ("imaging", "ours", "reference")
+    )
+    assert len(ours) == 6 and imaging.median() < ours.median() < reference.median()
+
+
+def test_quiet_observations_give_few_rows_and_more_at_a_looser_cut(tmp_path):
+    table = table_of("false_alarms", 0.02, tmp_path)
+    strict, loose = (table[f"rows an observation, at a stated {cut}"] for cut in (0.1, 1))
+    assert len(strict) == 8 and strict.mean() < 0.5 and strict.mean() < loose.mean() < 3
+
+
+def test_most_interference_is_rejected_and_few_transients_are_lost(tmp_path):
+    table = table_of("interference", 0.01, tmp_path)
+    assert table["share rejected"].mean() > 0.8 and table["share lost"].mean() < 0.25

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triflare.closure.backend import choose_closure_sums
+from triflare.closure.drift import discount_drift
 from triflare.closure.significance import EIGENVALUE_MIN_ANTENNAS, MAX_NOISE_RISE, score_sums
 from triflare.closure.variance import measure_triangle_variances
 from triflare.core.visibilities import VisibilitySource
@@ -67,12 +68,15 @@ class BlockScorer:
     ) -> tuple[NDArray[np.float32], NDArray[np.intp] | None]:
         """(trial,) scores, and any trials that a bright event keeps out of the wider groups."""
         strips, edges, filters = filtered.trials.strips, block.edges, block.filters
-        sums = self._closure_sums(
-            strips, self._n_antennas, filtered.group in self._eigenvalue_groups
-        )
+        with_eigenvalue = block.keeps_drift or filtered.group in self._eigenvalue_groups
+        sums = self._closure_sums(strips, self._n_antennas, with_eigenvalue)
+        if block.keeps_drift:
+            sums = discount_drift(sums[:, :2], self._n_antennas)
         variances = measure_triangle_variances(strips, edges, self._n_antennas)
         scores, power = score_sums(sums, *variances)
         scores /= np.repeat(self._error_scale(filtered.factors), np.diff(edges))
+        if block.keeps_drift:  # whatever is bright was measured as noise, and so swamps nothing
+            return scores, None
 
         # A burst that does not close shows in the power. Only passing brightness counts: lasting
         # excess has been downweighted, and clearing some of its trials would make events of others.

@@ -52,7 +52,13 @@ def merge_scores(parts: Sequence[Scores]) -> Scores:
     )
 
 
-def add_scores(scores: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Combine independent scores along the first axis into one, leaving NaN out."""
+def add_scores(
+    scores: NDArray[np.float32], correlated: bool | NDArray[np.bool_] = False
+) -> NDArray[np.float32]:
+    """Combine n scores along the first axis into one, leaving NaN out.
+
+    It is sum / sqrt(n), or sum / n where they may be fully `correlated`.
+    """
     count = np.count_nonzero(~np.isnan(scores), axis=0).astype(np.float32)
-    return np.nansum(scores, axis=0) / np.sqrt(np.where(count > 0, count, np.nan))
+    count = np.where(count > 0, count, np.nan)
+    return np.nansum(scores, axis=0) / np.where(correlated, count, np.sqrt(count))

@@ -48,5 +48,6 @@ def score_trials(
         for block in tqdm(blocks, "detect", unit="block", disable=not progress):
             hands = (np.array(list(islice(results, n_polarisations))) for _ in range(n_dms))
             filters = np.repeat(block.filters, np.diff(block.edges), axis=0)
-            parts.append(collect(filters, block.starts, list(map(add_scores, hands))))
+            by_dm = [add_scores(each, block.keeps_drift) for each in hands]
+            parts.append(collect(filters, block.starts, by_dm))
     return merge_scores(parts)

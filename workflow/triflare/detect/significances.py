@@ -12,7 +12,7 @@ from triflare.detect.methods import METHODS
 from triflare.detect.outliers import find_contaminated, find_outliers
 from triflare.detect.ringing import find_ringing
 from triflare.detect.scores import Scores, add_scores
-from triflare.detect.trials import COARSE_LEVEL_GROUPS, list_dms, list_levels, tries_dm
+from triflare.detect.trials import COARSE_LEVEL_GROUPS, keeps_drift, list_dms, list_levels, tries_dm
 
 _HIDDEN_FLOOR_WANDER = 0.15
 _MAX_HIDDEN_WANDER = 0.7
@@ -31,6 +31,8 @@ class Significances:
         changes = (np.diff(scores.width) != 0) | (np.diff(setup.scan[scores.start]) != 0)
         self._edges = np.concatenate([[0], np.flatnonzero(changes) + 1, [len(scores.start)]])
         self._runs = self._edges, scores.filters[self._edges[:-1]]
+        scan_steps = np.bincount(setup.scan)[setup.scan[scores.start]]
+        self._keeps_drift = keeps_drift(scores.filters, scan_steps)
         self._rows = np.cumsum([0, *map(len, self.levels)])
 
     def broadband(self, dm_index: int) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
@@ -96,7 +98,7 @@ class Significances:
         for level, groups in enumerate(self.levels):
             scores = self.group_scores(level, dm_index)
             left_out = self.left_out(scores)
-            sums[level] = add_scores(np.where(left_out, np.nan, scores))
+            sums[level] = add_scores(np.where(left_out, np.nan, scores), self._keeps_drift)
             if level == 0:
                 interfered = left_out.any(axis=0)
             elif dm_index and len(groups) <= COARSE_LEVEL_GROUPS:

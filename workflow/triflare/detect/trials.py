@@ -38,6 +38,10 @@ class Block:
         """The name by which `triflare inspect` reads `series`."""
         return self.series
 
+    @property
+    def keeps_drift(self) -> bool:
+        return bool(keeps_drift(self.filters[0], len(self.scan)))
+
     @cached_property
     def edges(self) -> NDArray[np.intp]:
         """Series s has the trials edges[s]:edges[s + 1]."""
@@ -72,6 +76,15 @@ class SubbandGroup(NamedTuple):
     @property
     def bands(self) -> slice:
         return slice(self.first_band, self.stop_band)
+
+
+def keeps_drift(filters: NDArray[np.int64], scan_steps: int | NDArray[np.int64]) -> NDArray:
+    """Which of (..., field of TimeFilter) are to fit a line, in a scan too short to fix one.
+
+    The steady sky's drift then passes the filter, and is counted as noise. But unlike noise it is
+    much the same in all sub-bands and polarisations, so their scores are averaged, not added.
+    """
+    return (filters[..., -1] > 0) & (scan_steps == 2)
 
 
 def list_blocks(setup: Setup, settings: DetectSettings) -> list[Block]:
