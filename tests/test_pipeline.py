@@ -60,7 +60,7 @@ def count_calls(monkeypatch, module, name):
 
 @pytest.fixture(scope="module")
 def busy():
-    """Thirty bursts of a transmitter 5 km away, and fainter pulses from two places on the sky."""
+    """Thirty bursts of a transmitter 10 km away, and fainter pulses from two places on the sky."""
     vis = quiet_sky(1500)
     setup = vis.setup
     bursts = [
@@ -69,7 +69,7 @@ def busy():
             mjd=setup.mjd[step],
             width_s=setup.step_s[0],
             flux=5,
-            position_m=np.array([3e3, -4e3, 20]),
+            position_m=np.array([6e3, -8e3, 20]),
             velocity_m_s=np.zeros(3),
             response=np.ones(setup.n_antennas),
         )

@@ -32,7 +32,10 @@ def remove_floors(
 def standardise(
     scores: NDArray[np.float32], floor: NDArray[np.float32], scatter: NDArray[np.float32]
 ) -> NDArray[np.float32]:
-    """Only a score below 0 is a dip; at the ends of a scan it is normal to be below the floor."""
+    """(score - floor) / scatter, all (row, trial), but 0 between 0 and the floor.
+
+    Only a score below 0 is a dip; at the ends of a scan it is normal to be below the floor.
+    """
     return (scores - np.minimum(floor, np.maximum(scores, 0))) / scatter
 
 

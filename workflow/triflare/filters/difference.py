@@ -11,7 +11,7 @@ from triflare.filters.noise import measure_inverse_rms
 
 
 def difference(visibilities: Visibilities) -> Visibilities:
-    """Each step less the one before it, in units of the measured noise: E|noise|^2 = 1.
+    """V(t) - V(t - 1), in units of the measured noise: E|noise|^2 = 1.
 
     The weight is 1, or 0 where either step is missing and at the first step of each scan.
     """

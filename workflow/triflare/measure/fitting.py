@@ -26,7 +26,7 @@ class Fit:
 
 
 def fit_peak(fringes: Fringes, offset: NDArray[np.float64]) -> Fit:
-    """Gauss-Newton steps from a pixel near the peak."""
+    """Maximise Re sum V exp(-2 pi i (u l + v m + w (n - 1))), by Gauss-Newton steps from (l, m)."""
     axes = np.linalg.svd(direction_of(offset)[None])[2][1:]  # across the line of sight
     gradients = fringes.uvw.reshape(-1, 3) @ (2 * np.pi * axes.T)
     phased = fringes.toward(offset)
@@ -45,7 +45,10 @@ def fit_peak(fringes: Fringes, offset: NDArray[np.float64]) -> Fit:
 
 
 def position_error_rad(best: Fit, others: list[Fit], floor_rad: float) -> float:
-    """The rms distance from the truth, widened to reach halfway to any peak that fits as well."""
+    """The rms distance from the truth, widened to reach halfway to any peak that fits as well.
+
+    error^2 = (chi^2 / significance^2 + floor^2) sum(slopes^-2), with chi^2 from `_misfit`.
+    """
     significance = best.fringes.significance
     phase_variance = _misfit(best.fringes) / significance**2 + floor_rad**2
     error = np.sqrt(phase_variance * np.sum(best.slopes**-2.0))

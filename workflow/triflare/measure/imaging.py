@@ -35,7 +35,10 @@ class Peak(NamedTuple):
 def transform(
     values: NDArray[np.complex64], uv: NDArray[np.float64], pixel: float, n_pixels: int
 ) -> NDArray[np.float32]:
-    """(v, u) dirty image of (visibility,) values at uv (visibility, 2); 0 is at n_pixels // 2."""
+    """(v, u) dirty image of (visibility,) values at uv (visibility, 2); 0 is at n_pixels // 2.
+
+    I(l, m) = Re sum V exp(-2 pi i (u l + v m)), with uv in wavelengths and `pixel` in radians.
+    """
     turns = uv.T * pixel
     u, v = np.ascontiguousarray(2 * np.pi * (turns - np.rint(turns)), np.float32)
     shape = n_pixels, n_pixels

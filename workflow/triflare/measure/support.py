@@ -19,7 +19,7 @@ def antenna_phasors(values: NDArray[np.complex64]) -> NDArray[np.complex128]:
 
 
 def alignment(phasors: NDArray[np.complexfloating]) -> float:
-    """1 if the phasors all point one way, and near 0 if they are random."""
+    """|sum p| / sum |p|: 1 if the phasors all point one way, and near 0 if they are random."""
     return float(abs(phasors.sum()) / np.abs(phasors).sum())
 
 
