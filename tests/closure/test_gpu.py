@@ -7,6 +7,9 @@ import pytest
 import torch
 
 from triflare import DetectSettings, search
+from triflare.closure.backend import choose_closure_sums
+from triflare.closure.sums import closure_sums
+from triflare.core import device
 
 WITHOUT_TORCH = """
 import sys
@@ -32,6 +35,12 @@ def test_a_search_needs_no_torch_unless_it_is_told_to_use_a_gpu():
     assert b"device: cuda needs PyTorch" in refusal
 
 
+def test_a_search_takes_a_gpu_only_when_told_to(monkeypatch):
+    monkeypatch.setattr(device, "_has_gpu", lambda: True)
+    assert choose_closure_sums("auto", 512) is closure_sums
+    assert choose_closure_sums("cuda", 512) is not closure_sums
+
+
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 @pytest.mark.parametrize("antennas", [6, 40, 130])
 def test_a_gpu_finds_the_same_candidates(observe, pulse, antennas):
@@ -39,8 +48,8 @@ def test_a_gpu_finds_the_same_candidates(observe, pulse, antennas):
     vis = observe(pulse(15, 1, faint), pulse(40, 3, 100 * faint), antennas=antennas)
     vis.weight[2, :, 10:20, ::7] = vis.weight[5] = 0
     on_cpu, on_gpu = (
-        search(vis, detect=DetectSettings(device=device), threads=2).candidates
-        for device in ("cpu", "cuda")
+        search(vis, detect=DetectSettings(device=each), threads=2).candidates
+        for each in ("cpu", "cuda")
     )
     assert len(on_cpu) >= 2
     for expected, found in zip(on_cpu, on_gpu, strict=True):

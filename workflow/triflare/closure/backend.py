@@ -10,12 +10,11 @@ from triflare.core.device import choose_device
 from triflare.filters.fit import Strips
 
 ClosureSums = Callable[[Strips, int, bool], NDArray[np.float32]]
-_GPU_MIN_ANTENNAS = 200  # with fewer, filtering on the CPU takes longer than the closure sums
 
 
 def choose_closure_sums(device: str, n_antennas: int) -> ClosureSums:
-    """`closure_sums`, or its twin on the GPU."""
-    if (device == "auto" and n_antennas < _GPU_MIN_ANTENNAS) or choose_device(device) == "cpu":
+    """`closure_sums`, or its twin on the GPU if that is asked for by name."""
+    if device == "auto" or choose_device(device) == "cpu":
         return closure_sums
     from triflare.closure.gpu import closure_sums_in_torch
 
