@@ -10,6 +10,7 @@ import pytest
 from triflare.core.errors import InputError
 from triflare.planning.ledger import Ledger
 from triflare.planning.ownership import JobFiles, require_apart, require_clear_way
+from triflare.simulate.writers.files import write_observation
 
 LOG_LINE = "2026-01-02 03:04:05,678 INFO summarise on 2 threads: {}\n"
 NAMES = (
@@ -128,3 +129,10 @@ def test_a_linked_folder_does_not_lead_into_an_input(tmp_path):
     (tmp_path / "products/a").symlink_to(tmp_path / "a.ms")
     with pytest.raises(InputError, match="a.ms: this input lies where triflare writes"):
         require_apart(tmp_path, [tmp_path / "a.ms"], [tmp_path / "products/a/ingest.h5"])
+
+
+def test_a_simulation_does_not_replace_an_observation(observe, tmp_path):
+    write(tmp_path / "a.ms/table.dat", "real data")
+    write_observation(tmp_path / "a.ms", observe(antennas=4, n_steps=2))
+    assert (tmp_path / "a.kept-1.ms/table.dat").read_text() == "real data"
+    assert (tmp_path / "a.ms/ANTENNA").is_dir()

@@ -27,7 +27,7 @@ MODELS = (
 )
 if CONFIG.classify.model and not MODELS[0].is_file():  # now, and not after hours of reading
     sys.exit(f"config: classify.model: no file {MODELS[0]}")
-SUPERVISOR.inputs += input_paths(OBSERVATIONS)
+SUPERVISOR.inputs += input_paths(OBSERVATIONS) + [ARRAY] * ARRAY.exists()
 
 
 wildcard_constraints:

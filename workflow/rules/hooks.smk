@@ -1,4 +1,6 @@
 # What happens around a run. A workflow that uses this one as a module keeps its own hooks.
+from snakemake.logging import logger
+
 from triflare.planning.refusals import FAILED, SKIPPED_STATUS, refusal_line, write_refusal
 
 
@@ -43,8 +45,9 @@ onstart:
 
 
 onsuccess:
-    if NOTICES.exists() and (notices := NOTICES.read_text("utf-8").strip()):
-        logger.info(notices)
+    if any(NOTICES in files.outputs for files in SUPERVISOR.summaries(due=False)):
+        for line in NOTICES.read_text("utf-8").splitlines() if NOTICES.exists() else []:
+            logger.info(line)
     if status := announce_skipped():
         sys.exit(status)
 

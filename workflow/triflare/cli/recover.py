@@ -3,18 +3,18 @@
 from argparse import Namespace
 
 from triflare.cli.search import add_arguments, launch
+from triflare.planning.ledger import Ledger
 from triflare.planning.refusals import SKIPPED_STATUS
 
 __all__ = ["add_arguments", "run"]
 
 
 def run(arguments: Namespace) -> int:
-    status, folder = launch(arguments, "recover"), arguments.out.resolve() / "recovery"
-    if (
-        status in (0, SKIPPED_STATUS)
-        and not arguments.snakemake_options
-        and any(folder.glob("*.png"))
-    ):
-        print(f"Table: {folder / 'completeness.csv'}")
-        print(*(f"Plot:  {plot}" for plot in sorted(folder.glob("*.png"))), sep="\n")
+    status, results = launch(arguments, "recover"), arguments.out.resolve()
+    table = results / "recovery" / "completeness.csv"
+    if status in (0, SKIPPED_STATUS) and table.exists() and not arguments.snakemake_options:
+        print(f"Table: {table}")
+        for path in sorted(Ledger(results).listed_in(table.parent)):
+            if path.suffix == ".png":
+                print(f"Plot:  {path}")
     return status

@@ -6,11 +6,11 @@ import shutil
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from itertools import count
 from pathlib import Path
 from typing import Any
 
 from triflare.core.errors import InputError
+from triflare.core.kept import kept_names
 from triflare.planning import unlisted
 from triflare.planning.ledger import STATE, Ledger, digest_of
 from triflare.planning.refusals import find_refusal
@@ -152,8 +152,7 @@ def require_apart(results: Path, inputs: Sequence[Path], written: Iterable[Path]
 def keep_copy(path: Path) -> str | None:
     """Copy a file to NAME.kept-N.SUFFIX beside it and say so, unless such a copy exists."""
     digest = digest_of(path)
-    for number in count(1):
-        copy = path.with_name(f"{path.stem}.kept-{number}{path.suffix}")
+    for copy in kept_names(path):
         if not os.path.lexists(copy):
             break
         if digest_of(copy) == digest:

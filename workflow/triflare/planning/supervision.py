@@ -54,15 +54,15 @@ class Supervisor:
 
     def context(self, output: Sequence[str], marker: object) -> JobContext:
         """For the job with these outputs. The first call reviews all with the param `marker`."""
-        if str(output[0]) not in self._jobs:
-            own = (
-                job for job in self.workflow.dag.jobs if job.rule.params.get("context") is marker
-            )
-            new = {str(job.output[0]): job for job in own if job not in self._files}
-            self._jobs |= new
+        in_dag, first = self.workflow.dag.jobs, str(output[0])
+        if self._jobs.get(first) not in in_dag:  # a checkpoint adds jobs, and replaces some
+            known = set(self._jobs.values())
+            own = [job for job in in_dag if job.rule.params.get("context") is marker]
+            self._jobs = {str(job.output[0]): job for job in own}
             if self.workflow.is_main_process:
-                self._review(new.values())
-        job = self._jobs.get(str(output[0]))
+                self._files = {job: self._files[job] for job in own if job in self._files}
+                self._review([job for job in own if job not in known])
+        job = self._jobs.get(first)
         return JobContext(self.results, job is None or job.attempt > int(os.getenv(RETRIES, 0)))
 
     def keep_changed(self, output: Path) -> None:
@@ -124,7 +124,8 @@ class Supervisor:
         for job, files in new.items():
             if self.workflow.executor_plugin is not None:
                 require_clear_way(owners[job])
-            if not files.is_current(owners[job]):
+            awaits_checkpoint = any("checkpoint_target" in path.flags for path in job.input)
+            if not (awaits_checkpoint or files.is_current(owners[job])):
                 self.workflow.dag.forcefiles.update(job.output)
         if self._writes:
             for job, files in new.items():
@@ -139,8 +140,10 @@ def _prepare(files: JobFiles, owners: Mapping[Path, Owner]) -> None:
     if Owner.SHARED in owners.values():
         _say(files.keep_changed())
     for path, owner in owners.items():
-        if owner is Owner.TRIFLARE:
+        if owner is Owner.TRIFLARE and files.ledger.entry(path):
             files.ledger.accept_date(path)
+        elif owner is Owner.TRIFLARE and path.suffix != ".h5":
+            files.ledger.record(path)  # now, before the files that vouch for it are deleted
 
 
 def _slugs(jobs: Iterable[Any]) -> set[str]:

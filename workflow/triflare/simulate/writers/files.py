@@ -1,14 +1,15 @@
 """Write an observation in the format that its name asks for."""
 
-import shutil
 from collections.abc import Iterable
 from importlib import import_module
+from os.path import lexists
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from triflare.core.errors import InputError
+from triflare.core.kept import kept_names
 from triflare.core.visibilities import Setup, Visibilities
 
 FORMATS = ("ms", "uvfits", "uvh5")
@@ -19,7 +20,10 @@ def write_observation(path: str | Path, vis: Visibilities) -> None:
 
 
 def write_blocks(path: str | Path, setup: Setup, blocks: Iterable[Visibilities]) -> None:
-    """Write consecutive stretches of `setup`'s steps. The file is complete or absent."""
+    """Write consecutive stretches of `setup`'s steps. The file is complete or absent.
+
+    Whatever had the name before is kept as NAME.kept-N.SUFFIX: it may be real data.
+    """
     path = Path(path)
     suffix = path.suffix.lower().lstrip(".")
     if suffix not in FORMATS:
@@ -32,6 +36,6 @@ def write_blocks(path: str | Path, setup: Setup, blocks: Iterable[Visibilities])
     with TemporaryDirectory(prefix=".partial.", dir=path.parent) as folder:
         scratch = Path(folder) / path.name
         write(scratch, setup, blocks)
-        if (path / "table.dat").exists():
-            shutil.rmtree(path)
+        if lexists(path):
+            path.rename(next(name for name in kept_names(path) if not lexists(name)))
         scratch.replace(path)
