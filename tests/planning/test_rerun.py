@@ -7,12 +7,14 @@ import pytest
 from triflare.planning.rerun import PACKAGE, source_files
 
 SCRIPTS = PACKAGE.parent / "scripts"
-STAGES = (
-    "core simulate inject ingest filters closure train detect classify localise report evaluate"
+STAGES = "core ingest sky filters closure imaging detect measure classify report"
+NOT_IN_A_SEARCH = {"simulate", "inject", "train", "evaluate", "paper"}
+SEARCH_RULES = "".join(
+    (PACKAGE.parent / f"rules/{name}.smk").read_text() for name in ("ingest", "search", "report")
 )
 
 
-@pytest.mark.parametrize("stage", ["ingest", "detect", "classify", "localise", "report"])
+@pytest.mark.parametrize("stage", re.findall(r"scripts/(\w+)\.py", SEARCH_RULES))
 def test_the_key_covers_what_python_loads_and_a_job_starts_light(stage):
     script = SCRIPTS / f"{stage}.py"
     imports = re.findall(r"^from triflare.* import .*", script.read_text(), re.M)
@@ -24,8 +26,8 @@ def test_the_key_covers_what_python_loads_and_a_job_starts_light(stage):
 
 
 @pytest.mark.parametrize("stage", STAGES.split())
-def test_a_stage_imports_no_later_one(stage):
-    later = set(STAGES.partition(stage)[2].split())
+def test_a_stage_imports_no_later_one_and_nothing_beside_the_search(stage):
+    later = set(STAGES.partition(stage)[2].split()) | NOT_IN_A_SEARCH
     for module in (PACKAGE / stage).rglob("*.py"):
         reached = {path.relative_to(PACKAGE).parts[0] for path in source_files(module)}
         assert not reached & later, module
