@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from triflare.core.baselines import to_matrix
 from triflare.core.geometry import direction_of, from_phase_centre
 from triflare.core.visibilities import SPEED_OF_LIGHT_M_S
+from triflare.sky.phasing.gains import sum_by_antenna
 from triflare.sky.phasing.given import best_shift, path_gradient
 from triflare.sky.phasing.sample import Sample
 
@@ -77,7 +77,7 @@ def fit_rates(sample: Sample, offset: Real, phases: NDArray[np.complex64]) -> Pr
     series = sample.series(offset, phases)
     shift = best_shift(series.ravel(), slopes.reshape(-1, 2))
     series = series * np.exp(-1j * slopes @ shift)
-    pulls = to_matrix(np.einsum("tb,tbi->ib", series.imag, slopes)).sum(axis=2)  # (2, antenna)
+    pulls = sum_by_antenna(np.einsum("tb,tbi->ib", series.imag, slopes))  # (2, antenna)
     n = max(int(pulls.any(axis=0).sum()), 4)
     scatter = pulls @ pulls.T * n / (n - 3) + _wander_scatter(sample, offset, series, slopes)
     curvature = _moments(series.real, slopes, slopes).sum(axis=0)
@@ -138,15 +138,16 @@ def _wander_scatter(
         -(((time_s[:, None] - time_s) / max(_REFRACTION_S, np.ptp(time_s) / 3)) ** 2)
     )
 
-    pulls = np.einsum("tb,tbi->ti", series.imag, gradients)
-    path_rad = pulls @ np.linalg.pinv(_moments(series.real, gradients, gradients).mean(axis=0))
     weights = sample.bin_weights / sample.bin_weights.mean()
-    line = weights[:, None] * np.vander(time_s, 2)
+    line = weights[:, None] * np.vander(time_s - time_s.mean(), 2)
     off_line = np.eye(len(time_s)) - line @ np.linalg.pinv(line)
-    path_rad = off_line @ path_rad
-    # Products of neighbouring bins leave out the noise.
-    expected = np.trace(off_line * weights @ correlation @ (off_line * weights).T, 1)
-    measured = np.sum(path_rad[1:] * path_rad[:-1]) / (2 * expected) if expected > 0 else 0
+    per_pull = np.linalg.pinv(_moments(series.real, gradients, gradients).mean(axis=0))
+    pulls = np.tensordot(off_line, series.imag[..., None] * gradients @ per_pull, 1)
+    path_rad, antennas_rad = pulls.sum(axis=1), sum_by_antenna(pulls.swapaxes(1, 2))
+    # Products of neighbouring bins leave out the noise. Each antenna's own share is taken off.
+    power = np.sum(path_rad[1:] * path_rad[:-1]) - np.sum(antennas_rad[1:] * antennas_rad[:-1])
+    expected = 2 * np.trace(off_line * weights @ correlation @ (off_line * weights).T, 1)
+    measured = power / expected if expected > 0 else 0
     ionosphere = (_REFRACTION_RAD * (_REFRACTION_HZ / sample.freq_hz.mean()) ** 2) ** 2
 
     responses = _moments(series.real, slopes, gradients)
@@ -155,7 +156,7 @@ def _wander_scatter(
     )
 
 
-def _moments(weights: Real, left: Real, right: Real) -> Real:
+def _moments(weights: NDArray[np.floating], left: Real, right: Real) -> Real:
     """(bin, 2, 2) sums over baselines of weight x left x right."""
     return (weights[..., None] * left).transpose(0, 2, 1) @ right
 

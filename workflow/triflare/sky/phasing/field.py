@@ -2,16 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from triflare.core.visibilities import VisibilitySource
 from triflare.sky.phasing.astrometry import fit_rates
-from triflare.sky.phasing.gains import amplitude
+from triflare.sky.phasing.gains import held_out_amplitude, improve
 from triflare.sky.phasing.given import Peak, examine_peak, in_beam
 from triflare.sky.phasing.sample import Sample, read_sample
-from triflare.sky.phasing.solution import Solution, has_sky, place_better, solve_at, solve_blind
+from triflare.sky.phasing.solution import (
+    ON_OTHER_BASELINES,
+    Solution,
+    has_sky,
+    place_better,
+    solve_at,
+    solve_blind,
+)
 from triflare.sky.phasing.stretch import FEWEST_STEPS, choose_stretches, widen
 
 _GOOD = 0.85  # of the coherence, or of the amplitude that solved phases give
@@ -75,29 +83,29 @@ class _Stretch:
     radius: float
 
     def judge(self, calibrator_scans: Sequence[range]) -> Phasing:
-        if (sample := _usable_sample(self.source, self.steps)) is None:
+        if (sample := self._read(self.steps)) is None:
             return self._verdict("no data")
-        peak = examine_peak(sample, self.radius)
+        peak = examine_peak(sample)
         if peak.is_real:
             better = _touch_up(sample, peak)
             return self._solved("rough", sample, better) if better else self._good(peak)
 
         calibrator = self._solve_calibrator(calibrator_scans)
-        if calibrator and (transferred := _transfer(sample, calibrator, self.radius)):
+        if calibrator and (transferred := _transfer(sample, calibrator)):
             return self._solved("calibrator", sample, transferred)
 
-        solution = solve_blind(sample, self.radius)
+        solution = solve_blind(sample)
         if not in_beam(solution.offset, self.radius):
-            beyond = examine_peak(sample, self.radius, solution.offset)
+            beyond = examine_peak(sample, solution.offset)
             if beyond.is_real:
                 return self._good(beyond)
-        if _may_be_right(sample, peak, solution):
+        if peak.amplitude > _GOOD * solution.amplitude:
             return self._verdict("in doubt" if solution.sound else "no sky")
         if solution.sound:
             around = widen(self.source, self.scans, self.steps)
             if len(around) >= 1.5 * len(self.steps):
                 solution = place_better(
-                    sample, solution, read_sample(self.source, around), self.radius
+                    sample, solution, read_sample(self.source, around, self.radius)
                 )
             return self._solved("blind", sample, solution)
         if has_sky(sample, solution.offset):
@@ -113,14 +121,19 @@ class _Stretch:
         """Phases from one of the two nearest scans, if its source is at its phase centre."""
         mjd, centre = self.source.setup.mjd, np.zeros(2)
         for scan in sorted(scans, key=lambda s: abs(mjd[s].mean() - mjd[self.steps].mean()))[:2]:
-            sample = _usable_sample(
-                self.source, choose_stretches(self.source, [scan], self.radius)[0]
-            )
+            sample = self._read(choose_stretches(self.source, [scan], self.radius)[0])
             if sample is None or not (solution := solve_at(sample, centre)).sound:
                 continue
             if fit_rates(sample, centre, solution.phases).sigmas_from(centre) < _CENTRED_SIGMAS:
                 return solution
         return None
+
+    def _read(self, steps: NDArray[np.int64]) -> Sample | None:
+        if len(steps) < FEWEST_STEPS:
+            return None
+        sample = read_sample(self.source, steps, self.radius)
+        enough = np.count_nonzero(sample.bin_weights) >= FEWEST_STEPS and len(sample.lengths) >= 3
+        return sample if enough else None
 
     def _verdict(self, outcome: str) -> Phasing:
         (state, remark), setup = _OUTCOMES[outcome], self.source.setup
@@ -141,41 +154,35 @@ class _Stretch:
         )
 
 
-def _usable_sample(source: VisibilitySource, steps: NDArray[np.int64]) -> Sample | None:
-    if len(steps) < FEWEST_STEPS:
-        return None
-    sample = read_sample(source, steps)
-    enough = np.count_nonzero(sample.bin_weights) >= FEWEST_STEPS and len(sample.lengths) >= 3
-    return sample if enough else None
-
-
 def _touch_up(sample: Sample, peak: Peak) -> Solution | None:
     """Better phases in the same frame, if those given are rough."""
-    if peak.coherence > _GOOD * peak.expected:
+    if peak.coherence > _GOOD:
         return None
-    solution = solve_at(sample, peak.offset, np.ones(sample.amplitudes.shape, np.complex64))
+    ones, sums = np.ones(sample.amplitudes.shape, np.complex64), sample.summed(peak.offset)[0]
+    solution = solve_at(sample, peak.offset, ones)
+    solve = partial(improve, phases=ones, freq_hz=sample.freq_hz, each_band=solution.each_band)
+    least = max(
+        peak.amplitude / _GOOD, ON_OTHER_BASELINES * solution.coherence * solution.amplitude
+    )
+    better = held_out_amplitude(sums, solve) > least
     same_source = _coherence_of_ones(solution.phases) > peak.coherence / 2
-    if not solution.sound or not same_source or _may_be_right(sample, peak, solution):
-        return None
-    return replace(solution, error_rad=_one_radian(sample))
+    return (
+        replace(solution, error_rad=_one_radian(sample))
+        if solution.sound and better and same_source
+        else None
+    )
 
 
-def _transfer(sample: Sample, calibrator: Solution, radius: float) -> Solution | None:
+def _transfer(sample: Sample, calibrator: Solution) -> Solution | None:
     """A calibrator's phases, improved if need be, if they focus the field."""
     corrected = sample.corrected(calibrator.phases)
-    if len(corrected.lengths) < 3 or not (peak := examine_peak(corrected, radius)).is_real:
+    if len(corrected.lengths) < 3 or not (peak := examine_peak(corrected)).is_real:
         return None
     if better := _touch_up(corrected, peak):
         return replace(better, phases=better.phases * calibrator.phases)
     return replace(
         calibrator, offset=peak.offset, coherence=peak.coherence, error_rad=_one_radian(sample)
     )
-
-
-def _may_be_right(sample: Sample, peak: Peak, solution: Solution) -> bool:
-    """Whether the given phases focus a source about as well as the solved ones do."""
-    given = sample.summed(peak.offset).real.sum()
-    return bool(given > _GOOD * amplitude(sample.summed(solution.offset)[0], solution.phases))
 
 
 def _coherence_of_ones(phases: NDArray[np.complex64]) -> float:

@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 from triflare.core.baselines import antenna_pairs, count_antennas, to_matrix
 
 Complex = NDArray[np.complex64]
-_ROUNDS = 8
+_POWER_ROUNDS, _MOST_ROUNDS, _SETTLED = 16, 40, 2e-4
 _DELAYS_PER_FRINGE, _MOST_DELAYS = 8, 2048
 _SAME_SOURCE = 0.7  # of the amplitude of a polarisation's own best source
 _SOLVED_SIGMAS = 5.0
+_AMPLE_BASELINES = 600  # of which one quarter is a fair sample
 
 
 def amplitude(sums: Complex, phases: Complex) -> float:
@@ -54,13 +55,29 @@ def improve(
     return np.stack([_climb(to_matrix(sums[:, h]), phases[:, h], fit) for h in hands], axis=1)
 
 
+def held_out_amplitude(sums: Complex, solve: Callable[[Complex], Complex]) -> float:
+    """The amplitude of all baselines, judged from quarters that were left out of the solution.
+
+    Phases can be bent to fit a crowd of faint sources at all times, but not on other baselines.
+    """
+    n_folds = 4 if sums.shape[2] < _AMPLE_BASELINES else 1
+    fold = np.random.default_rng(0).permutation(sums.shape[2]) % 4
+    found = sum(amplitude(sums * (fold == k), solve(sums * (fold != k))) for k in range(n_folds))
+    return float(found * np.abs(sums).sum() / max(np.abs(sums[..., fold < n_folds]).sum(), 1e-20))
+
+
 def drop_unsolved(sums: Complex, phases: Complex) -> Complex:
     """The phases, with 0 for an antenna that does not see the source."""
     corrected = _corrected(sums, phases)
-    signal = to_matrix(corrected.real.sum(axis=0)).sum(axis=2)
-    scatter = np.sqrt(to_matrix(np.sum(np.abs(corrected) ** 2, axis=0)).sum(axis=2) / 2)
+    signal = sum_by_antenna(corrected.real.sum(axis=0))
+    scatter = np.sqrt(sum_by_antenna(np.sum(np.abs(corrected) ** 2, axis=0)) / 2)
     sigmas = signal / np.where(scatter > 0, scatter, np.inf)
     return phases * (sigmas > min(_SOLVED_SIGMAS, np.median(sigmas[scatter > 0]) / 2))
+
+
+def sum_by_antenna(values: NDArray) -> NDArray:
+    """(..., antenna) sums over each one's baselines, conjugated where it is their second."""
+    return to_matrix(values).sum(axis=-1)
 
 
 def _corrected(sums: Complex, phases: Complex) -> Complex:
@@ -69,8 +86,12 @@ def _corrected(sums: Complex, phases: Complex) -> Complex:
 
 
 def _climb(matrices: Complex, phases: Complex, fit: Callable[[Complex], Complex]) -> Complex:
-    for _ in range(_ROUNDS):
+    height = -np.inf
+    for _ in range(_MOST_ROUNDS):
         pull = (phases[:, None] @ matrices)[:, 0]
+        before, height = height, float(np.vdot(phases, pull).real)
+        if abs(height - before) <= _SETTLED * abs(height):
+            break
         # A little of the old phases stops oscillation, and keeps them where there are no data.
         phases = fit(pull + (0.2 * np.abs(pull).mean(axis=0) + np.float32(1e-20)) * phases)
     return phases
@@ -80,7 +101,7 @@ def _strongest(matrices: Complex, reference: np.intp) -> Complex:
     """(band, antenna) the phases of each band's own strongest source, 0 at the reference."""
     vectors = matrices[:, reference]
     shift = np.linalg.norm(matrices, axis=(1, 2))[:, None] / np.float32(np.sqrt(matrices.shape[1]))
-    for _ in range(2 * _ROUNDS):
+    for _ in range(_POWER_ROUNDS):
         vectors = (vectors[:, None] @ matrices)[:, 0] + shift * vectors
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + np.float32(1e-20)
     phases = _climb(matrices, _unit(vectors), _unit)

@@ -8,16 +8,16 @@ from scipy import fft
 from scipy.optimize import minimize
 from scipy.special import i0e
 
-from triflare.core.baselines import to_matrix
 from triflare.core.geometry import from_phase_centre
 from triflare.core.visibilities import SPEED_OF_LIGHT_M_S
+from triflare.sky.phasing.gains import sum_by_antenna
 from triflare.sky.phasing.sample import Sample
 
 _REACH = 2.4  # of the main lobe, in half-power radii
 _IMAGED_BANDS, _MOST_PIXELS, _N_PEAKS = 16, 2048, 4
 _IMAGED_BASELINES = 0.75  # the share, from the shortest up
 _N_PARTS = 4  # of the band, each of which must be right
-_LEAST_CONTRAST, _MOST_CHANCE = 7.0, 1e-3
+LEAST_CONTRAST, _MOST_CHANCE = 7.0, 1e-3
 
 
 @dataclass(frozen=True)
@@ -25,14 +25,14 @@ class Peak:
     """How well the antennas agree on the image's brightest source."""
 
     offset: NDArray[np.float64]  # (2,) direction cosines
+    amplitude: float  # summed over the sample
     contrast: float  # over the rms of the image
     chance: float  # that random antenna phases would agree as well somewhere in the image
     coherence: float  # of the antennas, in each part of the band and each polarisation
-    expected: float  # the coherence that noise and other sources leave to perfect phases
 
     @property
     def is_real(self) -> bool:
-        return self.contrast > _LEAST_CONTRAST and self.chance < _MOST_CHANCE
+        return self.contrast > LEAST_CONTRAST and self.chance < _MOST_CHANCE
 
 
 def in_beam(offset: NDArray[np.float64], radius: float) -> NDArray[np.bool_]:
@@ -40,32 +40,35 @@ def in_beam(offset: NDArray[np.float64], radius: float) -> NDArray[np.bool_]:
     return np.linalg.norm(offset, axis=-1) <= _REACH * radius
 
 
-def examine_peak(sample: Sample, radius: float, centre: ArrayLike = (0, 0)) -> Peak:
+def examine_peak(sample: Sample, centre: ArrayLike = (0, 0)) -> Peak:
     """Each antenna's phase is that of the sum of its baselines, phased to the peak.
 
     The coherence is (mean cos phase)^2. N random phases reach a mean cosine r with a chance of
     exp(-N max over k of (k r - ln I0(k))), in each independent pixel.
     """
     few = sample.thinned(_IMAGED_BANDS)
-    reach = min(_REACH * radius, 1, _MOST_PIXELS / 6 / np.quantile(few.lengths, 0.1))
-    starts, rms, n_beams = _image_peaks(few, np.asarray(centre, float), reach)
+    starts, rms, n_beams = _image_peaks(few, np.asarray(centre, float))
     height, offset = max((_climb(few, start) for start in starts), key=lambda top: top[0])
     sums = sample.summed(offset)[0]
     parts = np.array([part.sum(axis=0) for part in np.array_split(sums, min(_N_PARTS, len(sums)))])
-    by_antenna = to_matrix(parts).sum(axis=2)  # (part, polarisation, antenna)
+    by_antenna = sum_by_antenna(parts)  # (part, polarisation, antenna)
     whole = by_antenna.sum(axis=(0, 1))
     n_antennas = np.count_nonzero(whole)
     tilts = np.geomspace(0.1, 1000, 100)
     rate = np.max(tilts * (_mean_cosine(whole) - 1) - np.log(i0e(tilts)), initial=0)
-    contrast = height / rms
-    n_parts = np.count_nonzero(parts.any(axis=2))
     return Peak(
         offset,
-        contrast,
+        amplitude=float(sums.real.sum(dtype=float)),
+        contrast=height / rms,
         chance=float(n_beams * np.exp(-(n_antennas - 1) * rate)),
         coherence=max(_mean_cosine(by_antenna), 0) ** 2,
-        expected=float(np.exp(-n_antennas / 2 * n_parts / max(contrast, 1) ** 2)),
     )
+
+
+def measure_focus(sample: Sample, phases: NDArray[np.complex64]) -> float:
+    """The summed height of the image's brightest peaks, once phases are taken out."""
+    few = sample.corrected(phases).thinned(_IMAGED_BANDS)
+    return sum(_climb(few, start)[0] for start in _image_peaks(few, np.zeros(2))[0])
 
 
 def _mean_cosine(sums: NDArray[np.complex64]) -> float:
@@ -73,12 +76,13 @@ def _mean_cosine(sums: NDArray[np.complex64]) -> float:
 
 
 def _image_peaks(
-    sample: Sample, centre: NDArray[np.float64], reach: float
+    sample: Sample, centre: NDArray[np.float64]
 ) -> tuple[list[NDArray[np.float64]], float, int]:
     """The highest peaks of a quick image, its rms as if of all baselines, and its count of beams.
 
     The array is taken as the plane w = a u + b v, which moves a source by (a, b) (n - 1).
     """
+    reach = min(_REACH * sample.radius, 1, _MOST_PIXELS / 6 / np.quantile(sample.lengths, 0.1))
     longest = (
         np.quantile(sample.lengths, _IMAGED_BASELINES) * sample.freq_hz[-1] / sample.freq_hz.mean()
     )

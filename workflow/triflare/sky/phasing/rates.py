@@ -15,12 +15,12 @@ _FARTHEST = 7.0  # half-power radii
 _N_IN_BEAM, _N_BEYOND = 3, 1
 
 
-def likely_directions(sample: Sample, radius: float) -> NDArray[np.float64]:
+def likely_directions(sample: Sample) -> NDArray[np.float64]:
     """(direction, 2), peaks of the baselines' power at its rates: in the beam, then beyond."""
     few = sample.thinned(_MAPPED_BANDS)
     time_s = few.time_s - few.time_s.mean()
     speeds_m_s = np.tensordot(time_s, few.baselines_m, 1) / np.sum(time_s**2)
-    reach = min(_FARTHEST * radius, 0.9)
+    reach = min(_FARTHEST * sample.radius, 0.9)
     turns_per_m = np.ptp(time_s) * few.freq_hz.mean() / SPEED_OF_LIGHT_M_S
     most_turns = turns_per_m * reach * np.linalg.norm(speeds_m_s, axis=1)
     half = int(np.clip(3 * np.sqrt(np.mean(most_turns**2)), 6, _MOST_CELLS // 2))
@@ -44,7 +44,7 @@ def likely_directions(sample: Sample, radius: float) -> NDArray[np.float64]:
     )
     peaks = inside & (power == maximum_filter(power, 3))
     ranked = offsets[peaks][np.lexsort((np.sum(offsets[peaks] ** 2, axis=1), -power[peaks]))]
-    near = in_beam(ranked, radius)
+    near = in_beam(ranked, sample.radius)
     return np.vstack([ranked[near][:_N_IN_BEAM], ranked[~near][:_N_BEYOND]])
 
 

@@ -19,7 +19,6 @@ _MOST_VALUES = 2**24
 _FEWEST_BINS, _MOST_BINS, _MOST_STEPS_A_BIN = 8, 32, 8
 _STEADY_POWER = 1.3  # a step with more than this times the lower quartile's holds an event
 _NEIGHBOURHOOD = 0.1  # of the rms baseline
-_N_QUARTERS, _CROWD_POWER = 4, 0.5
 
 
 @dataclass(frozen=True)
@@ -29,6 +28,7 @@ class Sample:
     time_s: NDArray[np.float64]  # (bin,)
     freq_hz: NDArray[np.float64]  # (band,)
     amplitudes: NDArray[np.float32]  # (band, polarisation, antenna) of the gains, already removed
+    radius: float  # of the beam at half power, as a direction cosine
 
     @cached_property
     def baselines_m(self) -> NDArray[np.float64]:
@@ -84,7 +84,7 @@ class Sample:
         return self.antennas_m @ from_phase_centre(offset) / SPEED_OF_LIGHT_M_S
 
 
-def read_sample(source: VisibilitySource, steps: NDArray[np.int64]) -> Sample:
+def read_sample(source: VisibilitySource, steps: NDArray[np.int64], radius: float) -> Sample:
     """Read a bounded number of the steps, in time bins spread over them all."""
     setup = source.setup
     n_bands, n_hands, _, n_baselines = setup.shape
@@ -110,7 +110,7 @@ def read_sample(source: VisibilitySource, steps: NDArray[np.int64]) -> Sample:
     time_s = np.array([setup.mjd[one].mean() - setup.mjd[0] for one in bins]) * SECONDS_PER_DAY
     antennas_m = _place_antennas_m(source, bins, time_s)
     values *= _favour_compact_sources(values, antennas_m)
-    return Sample(values, antennas_m, time_s, setup.freq_hz, amplitudes)
+    return Sample(values, antennas_m, time_s, setup.freq_hz, amplitudes, radius)
 
 
 def _place_antennas_m(
@@ -158,7 +158,7 @@ def _favour_compact_sources(
 
     Extended emission has phases of its own, and a core's antennas all see the same confusion.
     """
-    quarters = np.array_split(values, _N_QUARTERS, axis=2)
+    quarters = np.array_split(values, 4, axis=2)
     power = np.sum([np.abs(quarter.sum(axis=2)) ** 2 for quarter in quarters], axis=(0, 1, 2))
     if not np.any(power):
         return np.ones(values.shape[3], np.float32)
@@ -167,9 +167,9 @@ def _favour_compact_sources(
     apart_m = np.linalg.norm(at_m[:, None] - at_m, axis=-1)
     crowd = np.sum(apart_m <= _NEIGHBOURHOOD * np.sqrt(np.mean(apart_m**2)), axis=1)
     first, second = antenna_pairs(len(at_m))
-    return (
-        typical / np.maximum(power, typical) / (crowd[first] * crowd[second]) ** _CROWD_POWER
-    ).astype(np.float32)
+    return (typical / np.maximum(power, typical) / np.sqrt(crowd[first] * crowd[second])).astype(
+        np.float32
+    )
 
 
 @kernel

@@ -7,15 +7,22 @@ from numpy.typing import NDArray
 
 from triflare.core.baselines import to_matrix
 from triflare.sky.phasing.astrometry import Projection, fit_rates, moved, search_rates
-from triflare.sky.phasing.gains import amplitude, drop_unsolved, improve, solve_delays
-from triflare.sky.phasing.given import in_beam
+from triflare.sky.phasing.gains import (
+    amplitude,
+    drop_unsolved,
+    held_out_amplitude,
+    improve,
+    solve_delays,
+)
+from triflare.sky.phasing.given import LEAST_CONTRAST, in_beam, measure_focus
 from triflare.sky.phasing.rates import likely_directions
 from triflare.sky.phasing.sample import Sample
 
-_BANDPASS_GAIN = 1.2  # less than this can be had by absorbing other sources into the phases
+_BANDPASS_GAIN = 1.1  # in amplitude, for a phase in each band to be worth more than a delay
 _LEAST_SIGMAS, _LEAST_COHERENCE, _AMPLE_COHERENCE = 7.0, 0.6, 0.97
-_MOST_NEGATIVE = 0.6
-_SKY_SIGMAS, _SKY_SHARE = 8.0, 0.1
+ON_OTHER_BASELINES = 0.8  # of the amplitude that other steps keep
+_MOST_NEGATIVE = 0.5
+_SKY_SIGMAS = 8.0
 _LASTING = 0.5  # of the source's amplitude, outside the stretch that its phases were solved on
 
 
@@ -23,8 +30,8 @@ _LASTING = 0.5  # of the source's amplitude, outside the stretch that its phases
 class Solution:
     phases: NDArray[np.complex64]  # (band, polarisation, antenna) of modulus 1, or 0 if unsolved
     offset: NDArray[np.float64]  # (2,) where they put the source
-    amplitude: float  # of the other half
-    coherence: float  # that amplitude, over what its own phases would give
+    amplitude: float  # of the source, summed over the sample
+    coherence: float  # the amplitude of the other half, over what its own phases would give
     sound: bool  # whether it passed the checks
     each_band: bool  # whether delays were not enough
     error_rad: float = np.nan
@@ -43,6 +50,8 @@ def solve_at(
         key=lambda phases: amplitude(fitted, phases),
     )
     each_band = amplitude(held_out, free) > _BANDPASS_GAIN * abs(amplitude(held_out, smooth))
+    # Free bands may each have found a different source, which blurs all the others.
+    each_band = each_band and measure_focus(sample, free) > measure_focus(sample, smooth)
     phases = free if each_band else smooth
     found = amplitude(held_out, phases)
     best = amplitude(held_out, improve(held_out, phases, freq_hz, each_band))
@@ -50,52 +59,56 @@ def solve_at(
     sound = coherence > _LEAST_COHERENCE and found > _LEAST_SIGMAS * _scatter(held_out)
     whole = fitted + held_out
     phases = drop_unsolved(whole, improve(whole, phases, freq_hz, each_band))
-    return Solution(phases, offset, found, coherence, bool(sound), each_band)
+    return Solution(phases, offset, amplitude(whole, phases), coherence, bool(sound), each_band)
 
 
-def solve_blind(sample: Sample, radius: float) -> Solution:
+def solve_blind(sample: Sample) -> Solution:
     """Find a bright source by its fringe rates, and phase on it.
 
     The brightest in the beam whose phases hold is taken. One beyond it is the last resort, since a
     side lobe adds phases of its own.
     """
     trials: list[Solution] = []
-    for offset in likely_directions(sample, radius):
+    for offset in likely_directions(sample):
         solution = solve_at(sample, offset)
         if solution.sound:
-            better = _placed(sample, solution, fit_rates(sample, offset, solution.phases), radius)
+            better = _placed(sample, solution, fit_rates(sample, offset, solution.phases))
             solution = solve_at(sample, better.offset)
         trials.append(solution)
         if (
             solution.sound
             and solution.coherence > _AMPLE_COHERENCE
-            and in_beam(solution.offset, radius)
+            and in_beam(solution.offset, sample.radius)
         ):
             break
     solution = max(trials, key=lambda trial: (trial.sound, trial.coherence))
-    if not solution.sound or _is_residual(sample, solution):
-        return replace(solution, sound=False)
-    for _ in range(2):
-        solution = _placed(
-            sample, solution, fit_rates(sample, solution.offset, solution.phases), radius
-        )
+    solution = _checked_on_baselines(sample, solution) if solution.sound else solution
+    for _ in range(2 * solution.sound):
+        solution = _placed(sample, solution, fit_rates(sample, solution.offset, solution.phases))
     return solution
 
 
-def _is_residual(sample: Sample, solution: Solution) -> bool:
-    """What a subtracted model leaves is as much a negative source as a positive one."""
-    fitted, held_out = -sample.summed(solution.offset, 2)
-    return (
-        amplitude(held_out, solve_delays(fitted, sample.freq_hz))
-        > _MOST_NEGATIVE * solution.amplitude
+def _checked_on_baselines(sample: Sample, solution: Solution) -> Solution:
+    """Unsound if it is a blend of many sources, which other baselines do not see, or what a
+    subtracted model leaves, which is as much a negative source as a positive one."""
+    sums, freq_hz = sample.summed(solution.offset)[0], sample.freq_hz
+
+    def solve(some: NDArray[np.complex64]) -> NDArray[np.complex64]:
+        phases = solve_delays(some, freq_hz)
+        return improve(some, phases, freq_hz, each_band=True) if solution.each_band else phases
+
+    positive, negative = (held_out_amplitude(sign * sums, solve) for sign in (1, -1))
+    least = max(
+        ON_OTHER_BASELINES * solution.coherence * solution.amplitude, negative / _MOST_NEGATIVE
     )
+    return replace(solution, amplitude=positive, sound=positive > least)
 
 
-def place_better(sample: Sample, solution: Solution, longer: Sample, radius: float) -> Solution:
+def place_better(sample: Sample, solution: Solution, longer: Sample) -> Solution:
     """Place the source by its rates over a longer time, if the phases hold for that long."""
     offset, phases = solution.offset, solution.phases
     rough = fit_rates(sample, offset, phases)
-    trial = _placed(sample, solution, search_rates(longer, sample, offset, phases, rough), radius)
+    trial = _placed(sample, solution, search_rates(longer, sample, offset, phases, rough))
     by_bin = longer.series(trial.offset, trial.phases).real.sum(axis=1)
     inside = (longer.time_s >= sample.time_s[0]) & (longer.time_s <= sample.time_s[-1])
     near, far = (
@@ -104,20 +117,21 @@ def place_better(sample: Sample, solution: Solution, longer: Sample, radius: flo
     if not far > _LASTING * near > 0:
         return solution
     lasting = improve(longer.summed(trial.offset)[0], trial.phases, longer.freq_hz, trial.each_band)
-    better = _placed(sample, solution, fit_rates(longer, trial.offset, lasting), radius)
+    better = _placed(sample, solution, fit_rates(longer, trial.offset, lasting))
     return better if better.error_rad < solution.error_rad else solution
 
 
-def _placed(sample: Sample, solution: Solution, rates: Projection, radius: float) -> Solution:
-    offset, error_rad = rates.locate(radius)
+def _placed(sample: Sample, solution: Solution, rates: Projection) -> Solution:
+    offset, error_rad = rates.locate(sample.radius)
     phases = moved(sample, solution.phases, solution.offset, offset)
     return replace(solution, phases=phases, offset=offset, error_rad=error_rad)
 
 
 def has_sky(sample: Sample, offset: NDArray[np.float64]) -> bool:
-    """Whether the sum of closure products, tr M^3, is significant and not far below a point's.
+    """Whether the sum of closure products, tr M^3, shows a sky that good phases would have imaged.
 
     A sky makes it positive whatever the phases. Noise and a subtracted model's residuals do not.
+    With N antennas, a source whose share of the sky's rms is s has a contrast of N s or more.
     """
     triples = variance = point = 0.0
     first, second = sample.thinned(8).summed(offset, 2)
@@ -127,7 +141,8 @@ def has_sky(sample: Sample, offset: NDArray[np.float64]) -> bool:
         triples += np.sum(matrices @ matrices * matrices.conj()).real
         variance += 3 * np.sum(powers @ powers * powers)
         point += np.sum(np.maximum(8 * np.sum(one * other.conj(), axis=1).real, 0) ** 1.5)
-    return bool(triples > max(_SKY_SIGMAS * np.sqrt(variance), _SKY_SHARE * point))
+    share = min(LEAST_CONTRAST / sample.antennas_m.shape[1], 0.5)
+    return bool(triples > max(_SKY_SIGMAS * np.sqrt(variance), share * point))
 
 
 def _scatter(sums: NDArray[np.complex64]) -> float:
