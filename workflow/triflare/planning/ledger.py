@@ -8,6 +8,7 @@ import os
 import zlib
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
+from functools import cache
 from pathlib import Path
 
 STATE = ".triflare"  # the folder, within the results, that holds the ledger and the locks
@@ -55,7 +56,7 @@ class Ledger:
 
     def listed_in(self, folder: Path) -> list[Path]:
         """The files of a folder that have an entry, whether or not they still exist."""
-        return [folder / place.stem for place in self._mirror(folder).glob("*.json")]
+        return [folder / place.stem for place in self._place(folder / "any").parent.glob("*.json")]
 
     def stamps(self, paths: Iterable[Path]) -> Mapping[str, str]:
         """What each of these files was made from, by name."""
@@ -64,18 +65,21 @@ class Ledger:
     def name(self, path: Path) -> str:
         return os.path.relpath(path, self.results)
 
-    def _mirror(self, path: Path) -> Path:
-        parts = ("_up_" if part == ".." else part for part in Path(self.name(path)).parts)
-        return self.results.joinpath(STATE, "ledger", *parts)
-
     def _place(self, path: Path) -> Path:
-        return Path(f"{self._mirror(path)}.json")
+        return _place_of_entry(self.results, path)
 
     def _write(self, path: Path, entry: Entry) -> None:
         """An entry that is cut short reads as none, which is safe."""
         place = self._place(path)
         place.parent.mkdir(parents=True, exist_ok=True)
         place.write_text(json.dumps(asdict(entry)))
+
+
+@cache
+def _place_of_entry(results: Path, path: Path) -> Path:
+    parts = Path(os.path.relpath(path, results)).parts
+    name = "/".join("_up_" if part == ".." else part for part in parts)
+    return results / STATE / "ledger" / f"{name}.json"
 
 
 def digest_of(path: Path) -> str:
