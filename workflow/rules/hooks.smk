@@ -4,9 +4,8 @@ from snakemake.logging import logger
 from triflare.planning.refusals import FAILED, SKIPPED_STATUS, refusal_line, write_refusal
 
 
-def announce_skipped(**reasons):
-    """Print one line for each skipped observation, and end with the status that they call for."""
-    reasons |= SUPERVISOR.close()
+def announce_skipped(reasons):
+    """Print one line for each skipped observation, and return the exit status that they call for."""
     for slug, plan in PLANS.items():
         if slug in reasons:
             print(refusal_line(plan.observation.paths, reasons[slug]), file=sys.stderr)
@@ -48,17 +47,19 @@ onsuccess:
     if any(NOTICES in files.outputs for files in SUPERVISOR.summaries(due=False)):
         for line in NOTICES.read_text("utf-8").splitlines() if NOTICES.exists() else []:
             logger.info(line)
-    if status := announce_skipped():
+    skipped = SUPERVISOR.withdraw_skipped()
+    SUPERVISOR.accept_dates(skipped)
+    if status := announce_skipped(skipped):
         sys.exit(status)
 
 
 onerror:
     failed = {
-        slug: f"{FAILED}a job failed or was killed (see {(LOGS/ slug).absolute()})"
+        slug: f"{FAILED}a job failed or was killed (see {LOGS.absolute().joinpath(slug)})"
         for slug in SUPERVISOR.failed_observations()
     }
     has_rest = 0 < len(failed) < len(PLANS)
     if has_rest:
         summarise_the_rest(failed)
-    if (status := announce_skipped(**failed)) and has_rest:
+    if (status := announce_skipped(failed | SUPERVISOR.withdraw_skipped())) and has_rest:
         sys.exit(status)

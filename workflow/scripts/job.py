@@ -59,12 +59,10 @@ def search_stage(work: Callable[[], None]) -> None:
     """
     with logged():
         reason = find_refusal(FILES.inputs) or (REPLACED if len(FILES.raw_data) > 1 else "")
-        reason = reason or _attempt(work)
-        if reason.startswith(FAILED) and not (
-            CONTEXT.is_last_attempt or find_refusal(FILES.inputs)
-        ):
-            print(reason)
-            sys.exit(1)
+        if not reason:
+            reason = _attempt(work)
+            if reason.startswith(FAILED) and not CONTEXT.is_last_attempt:
+                sys.exit(reason)
         for output in FILES.outputs:
             if reason:
                 write_refusal(output, reason)

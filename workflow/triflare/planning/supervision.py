@@ -8,7 +8,7 @@ workflow object, which is why the dependency has an upper pin.
 
 import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -93,18 +93,22 @@ class Supervisor:
         slugs = _slugs(failed)
         return slugs if slugs == _slugs(self.workflow.dag.needrun_jobs()) else set()
 
-    def close(self) -> dict[str, str]:
+    def withdraw_skipped(self) -> dict[str, str]:
         """Clear away the notes of skipped observations, and return their reasons by slug."""
         reasons: dict[str, str] = {}
         for job, files in self._products():
-            path = files.outputs[0]
-            if reason := find_refusal([path]):
+            if reason := find_refusal(files.outputs):
                 reasons.setdefault(job.wildcards.get("observation"), reason)
-                _say(files.remove([path]))
-                _remove_if_empty(path.parent)
-            elif self.workflow.dag.finished(job) and path.exists():
-                files.ledger.accept_date(path)
+                _say(files.remove(files.outputs))
+                _remove_if_empty(files.outputs[0].parent)
         return reasons
+
+    def accept_dates(self, skipped: Container[str]) -> None:
+        """Spare the next run reading the new products, which later jobs have shown to be sound."""
+        for job, files in self._products():
+            if self.workflow.dag.finished(job) and job.wildcards.get("observation") not in skipped:
+                for path in filter(Path.exists, files.outputs):
+                    files.ledger.accept_date(path)
 
     @property
     def _writes(self) -> bool:
