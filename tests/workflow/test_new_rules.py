@@ -38,6 +38,9 @@ def test_a_new_rule_is_current_outdated_and_guarded_like_any_other(shell, tmp_pa
     assert "Nothing to be done" in shell("snakemake", "-c1", cwd=tmp_path).stderr
     shutil.rmtree(tmp_path / ".snakemake")
     second.write_text("mine")
+    for option in ("--dry-run", "--summary", "--dag"):  # these only look
+        shell("snakemake", option, cwd=tmp_path)
+    assert not list(tmp_path.rglob("*.kept-*"))
     shell("snakemake", "-c1", "--config", "seed=1", cwd=tmp_path)
     assert last.read_text() == "a1c"
     assert [path.read_text() for path in tmp_path.rglob("*.kept-*")] == ["mine"]

@@ -117,13 +117,13 @@ class Supervisor:
 
     def _review(self, jobs: Iterable[Any]) -> None:
         """Refuse the run, or keep the user's changes and have every outdated job run again."""
-        os.environ[RETRIES] = str(self.workflow.execution_settings.retries)
         new = {job: JobFiles.of(job, self.results) for job in jobs}
         self._files |= new
         written = (path for files in new.values() for path in (*files.outputs, files.log))
         require_apart(self.results, self.inputs, written)
         if self._writes:
             lock_results(self.results)
+            os.environ[RETRIES] = str(self.workflow.execution_settings.retries)
         owners = {job: files.owners() for job, files in new.items()}
         for job, files in new.items():
             if self.workflow.executor_plugin is not None:
