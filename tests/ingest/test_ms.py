@@ -133,7 +133,13 @@ def test_data_column(tidy, write, read, expect, assert_same):
     path = write(tidy, "ms")
     with edit(path) as main:
         main.addcols(tables.makearrcoldesc("CORRECTED_DATA", 0j, shape=[24, 2]))
+    assert_same(read(path), expect(tidy))  # the new column holds zeros
+    put(path, CORRECTED_DATA=2j * tidy.data * (tidy.step < 4)[:, None, None])
+    assert "Column         DATA" in open_observation([path], IngestSettings()).description
     put(path, CORRECTED_DATA=2j * tidy.data)
+    assert "CORRECTED_DATA" in open_observation([path], IngestSettings()).description
+    assert_same(read(path), expect(tidy.but(data=2j * tidy.data)))
+    assert_same(read(path, data_column="DATA"), expect(tidy))
     assert_same(read(path, data_column="CORRECTED_DATA"), expect(tidy.but(data=2j * tidy.data)))
     with pytest.raises(InputError, match="named MODEL_DATA; it has DATA, CORRECTED_DATA"):
         read(path, data_column="MODEL_DATA")
@@ -262,3 +268,10 @@ def test_channels_that_disagree_with_the_data_are_refused(tidy, write, read):
             spectral.putcell(name, 0, spectral.getcell(name, 0)[:20].copy())
     with pytest.raises(InputError, match="damaged"):
         read(path)
+
+
+def test_corrected_data_without_cells_is_passed_over(tidy, write, read, expect, assert_same):
+    path = write(tidy, "ms")
+    with edit(path) as main:
+        main.addcols(tables.makearrcoldesc("CORRECTED_DATA", 0j, 2, valuetype="complex"))
+    assert_same(read(path), expect(tidy))

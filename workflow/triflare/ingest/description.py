@@ -21,8 +21,10 @@ def describe(arrangement: Arrangement) -> str:
     dish = f", {setup.dish_diameter_m:.3g} m across" if setup.dish_diameter_m > 0 else ""
     edges_mhz = setup.edges_hz / 1e6
     has_weights = all(file.indexed.traits.has_weights for file in arrangement.files)
+    columns = {file.indexed.header.column for file in arrangement.files}
     lines = {
         "Format": ", ".join(f"{n} x {name}" if n > 1 else name for name, n in formats.items()),
+        "Column": ", ".join(sorted(columns - {""})),
         "Telescope": setup.telescope or "not named",
         "Antennas": f"{setup.n_antennas}{dish}; {_count(n_baselines, 'baseline')}",
         "Start": f"{_MJD_ZERO + timedelta(days=setup.mjd[0]):%Y-%m-%d %H:%M:%S} UTC",

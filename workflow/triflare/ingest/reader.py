@@ -44,6 +44,7 @@ class Header:
     n_rows: int
     rows_at_once: int = 65_536  # the longest range whose metadata is read in one call
     uvw_reversed: bool = False  # whether the format's UVW are usually antenna 1 minus antenna 2
+    column: str = ""  # of a Measurement Set: the one that is read
 
 
 class Rows(NamedTuple):

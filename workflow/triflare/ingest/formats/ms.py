@@ -18,6 +18,7 @@ from triflare.core.visibilities import SECONDS_PER_DAY
 from triflare.ingest.frames import Field, offset_direction, tai_minus_utc_s
 from triflare.ingest.reader import Antenna, Header, RawSamples, Rows, Window, number_antennas
 from triflare.ingest.refusals import damaged
+from triflare.ingest.settings import AUTOMATIC_COLUMN
 
 _HANDS = {1: "I", 5: "RR", 8: "LL", 9: "XX", 12: "YY"}
 _FRAMES = {
@@ -30,6 +31,7 @@ _FRAMES = {
 }
 _SECONDS_AHEAD_OF_TAI = {"TAI": 0.0, "IAT": 0.0, "TT": 32.184, "TDT": 32.184}
 _SPECTRUM = "WEIGHT_SPECTRUM"
+_PROBED_ROWS = 31
 _PIECE_SAMPLES = 1 << 18  # read at once: they stay in cache
 _ROW_COLUMNS = (
     *("TIME", "ANTENNA1", "ANTENNA2", "DATA_DESC_ID"),
@@ -101,6 +103,8 @@ class MeasurementSetReader:
         if not {*_ROW_COLUMNS, "FLAG", "WEIGHT"} <= set(columns):
             raise InputError("not visibilities: a CASA table, but not a Measurement Set")
         complex_columns = [name for name in columns if "complex" in table.coldatatype(name)]
+        if data_column == AUTOMATIC_COLUMN:
+            data_column = "CORRECTED_DATA" if _is_corrected(table) else "DATA"
         if data_column not in complex_columns:
             raise InputError(
                 f"no column of visibilities named {data_column}; "
@@ -114,6 +118,7 @@ class MeasurementSetReader:
             self._read_fields(self._read_beam_offsets() if telescope.upper() == "ASKAP" else {}),
             table.nrows(),
             uvw_reversed=True,  # against the definition, but as CASA writes them
+            column=data_column,
         )
         self._refuse_several_feeds()
         self._time_scale = _reference(table, "TIME") or "UTC"
@@ -231,3 +236,24 @@ def _is_full(table: Any, column: str) -> bool:
     n_tiled = sum(cube["CubeShape"][-1] for cube in cubes)
     is_plain = table.partnames() == [table.name()]
     return not table.isvarcol(column) or (is_plain and n_tiled == table.nrows())
+
+
+def _is_corrected(table: Any) -> bool:
+    """Whether CORRECTED_DATA is filled nearly wherever DATA is, in rows from all over the table."""
+    if "CORRECTED_DATA" not in (columns := table.colnames()) or "DATA" not in columns:
+        return "CORRECTED_DATA" in columns
+
+    def is_filled(column: str, row: int) -> bool:
+        return table.iscelldefined(column, row) and (abs(table.getcell(column, row)) > 0).any()
+
+    rows = np.linspace(0, table.nrows() - 1, min(_PROBED_ROWS, table.nrows()), dtype=int).tolist()
+    empty = [row for row in rows if not is_filled("CORRECTED_DATA", row)]
+    # Calibration leaves out autocorrelations, and what it flags.
+    lost = [
+        row
+        for row in empty
+        if is_filled("DATA", row)
+        and table.getcell("ANTENNA1", row) != table.getcell("ANTENNA2", row)
+        and not (table.getcell("FLAG_ROW", row) or table.getcell("FLAG", row).all())
+    ]
+    return len(empty) < len(rows) and len(lost) <= len(rows) // 10
