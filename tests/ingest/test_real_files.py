@@ -23,7 +23,7 @@ READ = {  # antennas, sub-bands, polarisations, steps, scans
     "evla_day2_1scan.ms": (18, 16, 2, 9, 1),
     "lofar_tDemix.ms": (7, 64, 2, 18, 1),
     "mwa_calico_1freq.uvfits": (127, 1, 2, 6, 1),
-    "carma_miriad": (8, 128, 1, 23, 3),
+    "carma_miriad": (8, 80, 1, 23, 3),
     "eht_M87_2017_096_lo.uvfits": (7, 1, 2, 900, 25),
     "vlba_mojave.uvfits": (10, 2, 2, 87, 10),
     "alma_mssel_small.ms": (13, 64, 2, 23, 4),

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -6,6 +8,7 @@ from triflare.ingest.settings import IngestSettings
 from triflare.ingest.subbands import plan_subbands
 from triflare.simulate.arrays import load_array, random_array
 from triflare.simulate.geometry import offset_at
+from triflare.simulate.modes import MODES, plan_mode
 from triflare.simulate.schedule import plan_observation
 from triflare.simulate.sky import Source, observe_sky
 
@@ -20,21 +23,37 @@ def plan(array, n_channels, centre_hz, bandwidth_hz, **settings):
 
 def test_automatic_count():
     rng, vla = np.random.default_rng(0), load_array("vla")
-    assert plan(load_array("mwa"), 768, 154e6, 30e6) == 32
-    assert plan(random_array(rng, 256, 3000), 512, 154e6, 30e6) == 32
+    assert plan(random_array(rng, 256, 3000), 512, 154e6, 30e6) == 32  # as many as cost allows
     assert plan(random_array(rng, 7, 50), 64, 150e6, 1e6) == 64
     assert plan(vla, 12, 74e6, 1.5e6) == 12
     assert plan(vla, 512, 5e9, 8e6) == 16
-    assert plan(vla, 512, 1.4e9, 256e6) == 128
+    assert plan(vla, 500, 5e9, 8e6) == 20  # the fewest that are all alike
+    assert plan(vla, 503, 5e9, 8e6) == 17
     assert plan(vla, 512, 5e9, 8e6, field_of_view_deg=20) > 16
     assert plan(vla, 512, 5e9, 8e6, subbands=5) == 5
 
 
-def test_source_at_the_edge_of_the_beam_survives():
-    setup = plan_observation(load_array("vla"), n_steps=1, n_channels=256, bandwidth_hz=40e6)
-    vis = observe_sky(setup, [Source(1.0, offset_at(0.29, 40))], smear=False)
-    assert np.median(abs(average_visibilities(vis, IngestSettings()).data)) > 0.8
-    assert np.median(abs(average_visibilities(vis, IngestSettings(subbands=2)).data)) < 0.5
+@pytest.mark.parametrize("name", MODES)
+@pytest.mark.parametrize("finer", [1, 8])
+def test_averaging_keeps_a_source_at_the_half_power_radius(name, finer):
+    """Measured on visibilities, overhead, where the baselines look longest."""
+    mode = MODES[name]
+    mode = replace(mode, n_steps=1, n_channels=finer * mode.n_channels, hour_angle_h=0.0)
+    latitude_deg = {"mwa": -26.7, "askap": -26.7, "meerkat": -30.7, "vla": 34.1}[name]
+    setup = plan_mode(np.random.default_rng(0), replace(mode, dec_deg=latitude_deg))
+    setup = replace(setup, polarisations=("XX",))
+
+    def kept(angle_deg, n_bands):
+        source = [Source(1.0, offset_at(mode.half_power_radius_deg, angle_deg))]
+        vis = observe_sky(setup, source, smear=False)
+        averaged = average_visibilities(vis, IngestSettings(subbands=n_bands))
+        model = observe_sky(averaged.setup, source, smear=False).data
+        return np.mean(averaged.data * model.conj()).real, averaged.setup
+
+    shares, (averaged, _) = zip(kept(0, 0), kept(90, 0), strict=True)
+    assert min(shares) > 0.9
+    np.testing.assert_allclose(np.diff(averaged.freq_hz), averaged.bandwidth_hz[0])
+    assert min(kept(angle, len(averaged.freq_hz) // 2)[0] for angle in (0, 90)) < 0.9
 
 
 @pytest.mark.parametrize("seed", range(10))

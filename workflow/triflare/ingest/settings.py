@@ -25,7 +25,8 @@ class IngestSettings:
     field_of_view_deg: float = setting(
         0.0,
         "The diameter of the field that automatic sub-bands must not smear. "
-        "0 takes the primary beam's half-power width, or the whole sky if the dish size is unknown.",
+        "0 takes the primary beam's half-power width, "
+        "or the whole sky if the dish size is unknown.",
         minimum=0,
         maximum=180,
     )
