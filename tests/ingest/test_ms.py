@@ -132,8 +132,13 @@ def test_flag_row_alone(tidy, write, read, expect, assert_same):
 def test_data_column(tidy, write, read, expect, assert_same):
     path = write(tidy, "ms")
     with edit(path) as main:
-        main.addcols(tables.makearrcoldesc("CORRECTED_DATA", 0j, shape=[24, 2]))
-    assert_same(read(path), expect(tidy))  # the new column holds zeros
+        main.addcols(
+            tables.makearrcoldesc("CORRECTED_DATA", 0j, shape=[24, 2], valuetype="complex")
+        )
+    assert_same(read(path), expect(tidy))  # the new column holds whatever was in memory
+    stray = np.random.default_rng(0).bytes(tidy.data.nbytes)
+    put(path, CORRECTED_DATA=np.frombuffer(stray, np.complex64).reshape(tidy.data.shape).copy())
+    assert_same(read(path), expect(tidy))
     put(path, CORRECTED_DATA=2j * tidy.data * (tidy.step < 4)[:, None, None])
     assert "Column         DATA" in open_observation([path], IngestSettings()).description
     put(path, CORRECTED_DATA=2j * tidy.data)

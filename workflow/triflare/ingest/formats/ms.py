@@ -31,7 +31,8 @@ _FRAMES = {
 }
 _SECONDS_AHEAD_OF_TAI = {"TAI": 0.0, "IAT": 0.0, "TT": 32.184, "TDT": 32.184}
 _SPECTRUM = "WEIGHT_SPECTRUM"
-_PROBED_ROWS = 31
+_PROBED_ROWS = 61
+_DECADES = 15  # from 1, within which a visibility lies in any unit
 _PIECE_SAMPLES = 1 << 18  # read at once: they stay in cache
 _ROW_COLUMNS = (
     *("TIME", "ANTENNA1", "ANTENNA2", "DATA_DESC_ID"),
@@ -238,22 +239,26 @@ def _is_full(table: Any, column: str) -> bool:
     return not table.isvarcol(column) or (is_plain and n_tiled == table.nrows())
 
 
+@np.errstate(all="ignore")
 def _is_corrected(table: Any) -> bool:
-    """Whether CORRECTED_DATA is filled nearly wherever DATA is, in rows from all over the table."""
+    """Whether CORRECTED_DATA is filled, judged by unflagged cross-correlations from all over.
+
+    A column that was added and never written holds empty cells, zeros, or stray bytes.
+    """
     if "CORRECTED_DATA" not in (columns := table.colnames()) or "DATA" not in columns:
         return "CORRECTED_DATA" in columns
-
-    def is_filled(column: str, row: int) -> bool:
-        return table.iscelldefined(column, row) and (abs(table.getcell(column, row)) > 0).any()
-
-    rows = np.linspace(0, table.nrows() - 1, min(_PROBED_ROWS, table.nrows()), dtype=int).tolist()
-    empty = [row for row in rows if not is_filled("CORRECTED_DATA", row)]
-    # Calibration leaves out autocorrelations, and what it flags.
-    lost = [
-        row
-        for row in empty
-        if is_filled("DATA", row)
-        and table.getcell("ANTENNA1", row) != table.getcell("ANTENNA2", row)
-        and not (table.getcell("FLAG_ROW", row) or table.getcell("FLAG", row).all())
-    ]
-    return len(empty) < len(rows) and len(lost) <= len(rows) // 10
+    is_filled = []
+    for row in np.linspace(0, table.nrows() - 1, min(_PROBED_ROWS, table.nrows()), dtype=int):
+        first, second, is_flagged = (
+            table.getcell(name, row) for name in ("ANTENNA1", "ANTENNA2", "FLAG_ROW")
+        )
+        if first == second or is_flagged or not table.iscelldefined("DATA", row):
+            continue
+        raw = table.getcell("DATA", row)
+        has_cell = table.iscelldefined("CORRECTED_DATA", row)
+        corrected = table.getcell("CORRECTED_DATA", row) if has_cell else np.zeros_like(raw)
+        valid = ~table.getcell("FLAG", row) & np.isfinite(raw) & ((raw != 0) | (corrected != 0))
+        if valid.any():
+            is_plausible = abs(np.log10(abs(corrected[valid]))) < _DECADES
+            is_filled.append(is_plausible.mean() > 0.8)
+    return sum(is_filled) > 0.9 * len(is_filled)
