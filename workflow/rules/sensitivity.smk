@@ -1,4 +1,6 @@
 # The experiments behind docs/sensitivity.md.
+import shutil
+
 from triflare.evaluate.sensitivity.settings import EXPERIMENTS
 from triflare.ingest.fingerprint import fingerprint
 
@@ -20,6 +22,73 @@ rule sensitivity_experiment:
         "../scripts/sensitivity.py"
 
 
+rule depth_sky:
+    output:
+        RESULTS / "depth/skies/{mode}-{gains}-{content}-{sky}.json",
+    log:
+        LOGS / "depth/{mode}-{gains}-{content}-{sky}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=growing(4000),
+        runtime=growing(15),
+    params:
+        **tracked("depth_sky.py", scene=CONFIG.depth.scene, seed=CONFIG.seed),
+        models=fingerprint(PACKAGE / "models").digest,
+    script:
+        "../scripts/depth_sky.py"
+
+
+rule depth_wsclean:
+    output:
+        RESULTS / "depth/wsclean/{mode}-{sky}.json",
+    log:
+        LOGS / "depth/wsclean-{mode}-{sky}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=growing(4000),
+        runtime=growing(45),
+    params:
+        **tracked("depth_wsclean.py", scene=CONFIG.depth.scene, seed=CONFIG.seed),
+    script:
+        "../scripts/depth_wsclean.py"
+
+
+def depth_skies(content, count):
+    cases = {"mode": CONFIG.depth.modes, "gains": ("calibrated", "raw"), "sky": range(count)}
+    return expand(rules.depth_sky.output, content=content, **cases)
+
+
+rule depth:
+    input:
+        depth_skies("pulses", CONFIG.depth.skies),
+        depth_skies("quiet", CONFIG.depth.quiet_skies),
+        expand(
+            rules.depth_wsclean.output,
+            mode=CONFIG.depth.modes,
+            sky=range(CONFIG.depth.wsclean_skies if shutil.which("wsclean") else 0),
+        ),
+    output:
+        depth=RESULTS / "depth/depth.csv",
+        pulses=RESULTS / "depth/pulses.csv",
+        strays=RESULTS / "depth/strays.csv",
+        false_alarms=RESULTS / "depth/false_alarms.csv",
+        figure=RESULTS / "depth/depth.png",
+    log:
+        LOGS / "depth/summary.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=growing(1000),
+        runtime=growing(5),
+    params:
+        **tracked("depth_summary.py", settings=CONFIG.depth),
+    script:
+        "../scripts/depth_summary.py"
+
+
 rule sensitivity:
     input:
+        rules.depth.output,
         expand(rules.sensitivity_experiment.output, experiment=EXPERIMENTS),

@@ -6,6 +6,7 @@ from triflare.classify.settings import ClassifySettings
 from triflare.closure.settings import ClosureSettings
 from triflare.core.settings import setting
 from triflare.detect.settings import DetectSettings
+from triflare.evaluate.depth.settings import DepthSettings
 from triflare.evaluate.recovery.settings import RecoverySettings
 from triflare.evaluate.sensitivity.settings import SensitivitySettings
 from triflare.ingest.settings import IngestSettings
@@ -55,4 +56,5 @@ class Config:
     sensitivity: SensitivitySettings = setting(
         SensitivitySettings(), "The sensitivity experiments."
     )
+    depth: DepthSettings = setting(DepthSettings(), "The depth of the search on real skies.")
     paper: PaperSettings = setting(PaperSettings(), "The paper's experiments, at a quick size.")
