@@ -55,7 +55,7 @@ def test_only_a_transient_at_the_right_time_and_place_is_a_find(raw, shift):
         row_for(scene, scene.pulses[0], (shift, 0), label="rfi"),
         row_for(scene, scene.pulses[1], (shift, 0.002)),
         row_for(scene, scene.pulses[2], (shift, 0), late=3 if scene.pulses[2].step < 45 else -3),
-        row_for(scene, scene.pulses[3], ra_deg=np.nan, dec_deg=np.nan, position_error_deg=np.nan),
+        row_for(scene, scene.pulses[-1], ra_deg=np.nan, dec_deg=np.nan, position_error_deg=np.nan),
         rows[0],
     ]
     pulses, strays = match_pulses(scene, rows)

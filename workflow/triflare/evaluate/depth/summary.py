@@ -73,7 +73,7 @@ def false_alarm_table(trials: Sequence[Trial]) -> pd.DataFrame:
 
 def depth_figure(depths: pd.DataFrame) -> Figure:
     modes = depths["mode"].unique()
-    figure = Figure(figsize=(1 + 3 * len(modes), 3.4), layout="constrained")
+    figure = Figure(figsize=(1 + 3 * len(modes), 4.2), layout="constrained")
     panels = figure.subplots(1, len(modes), sharex=True, sharey=True, squeeze=False)[0]
     for panel, mode in zip(panels, modes, strict=True):
         for (method, gains), group in depths[depths["mode"] == mode].groupby(["method", "gains"]):
@@ -85,5 +85,5 @@ def depth_figure(depths: pd.DataFrame) -> Figure:
         panel.set_xticks(depths.width.unique(), depths.width.unique())
         panel.minorticks_off()
     panels[0].set(ylabel="Depth in thermal S/N (lower is better)", ylim=(0, None))
-    panels[0].legend(loc="lower right")
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center")
     return figure
