@@ -171,6 +171,13 @@ def test_a_calibrator_is_used_only_if_the_field_does_not_refute_it(sky, transfer
     assert_solved(vis, found if sky else replace(found, offset=np.array(SKY[0].offset)), gains)
 
 
+def test_a_bright_source_beyond_the_beam_neither_hides_good_phases_nor_stops_a_solution():
+    vis = calibrated([Source(3, (0.02, 0.01))])
+    assert phase(vis).state == "good"
+    vis, gains = spoil(vis)
+    assert_solved(vis, phase(vis), gains, [(0.02, 0.01)])
+
+
 def test_a_phasing_is_stored_whole(tmp_path):
     found = phase(spoil(calibrated())[0])
     save(tmp_path / "phasing.h5", found)
@@ -184,8 +191,9 @@ def test_real_files_are_good_and_are_solved_once_scrambled(real_data, name, radi
     vis = read_observation([real_data(name)], IngestSettings())
     good = phase(vis, radius)
     assert good.state == "good"
-    vis, gains = spoil(vis)
-    assert_solved(vis, phase(vis, radius), gains, [good.offset])
+    for seed in range(4):
+        raw, gains = spoil(vis, seed, delay_s=5e-9)
+        assert_solved(raw, phase(raw, radius), gains, [good.offset])
 
 
 def test_a_raw_file_is_solved(real_data):

@@ -21,6 +21,7 @@ from triflare.sky.phasing.sample import Sample
 _BANDPASS_GAIN = 1.1  # in amplitude, for a phase in each band to be worth more than a delay
 _LEAST_SIGMAS, _LEAST_COHERENCE, _AMPLE_COHERENCE = 7.0, 0.6, 0.97
 ON_OTHER_BASELINES = 0.8  # of the amplitude that other steps keep
+_IN_BEAM_BONUS = 0.1  # of coherence
 _MOST_NEGATIVE = 0.5
 _SKY_SIGMAS = 8.0
 _LASTING = 0.5  # of the source's amplitude, outside the stretch that its phases were solved on
@@ -81,8 +82,9 @@ def solve_blind(sample: Sample) -> Solution:
             and in_beam(solution.offset, sample.radius)
         ):
             break
-    solution = max(trials, key=lambda trial: (trial.sound, trial.coherence))
-    solution = _checked_on_baselines(sample, solution) if solution.sound else solution
+    trials.sort(key=lambda t: -t.coherence - _IN_BEAM_BONUS * in_beam(t.offset, sample.radius))
+    checked = (_checked_on_baselines(sample, trial) for trial in trials if trial.sound)
+    solution = next((trial for trial in checked if trial.sound), replace(trials[0], sound=False))
     for _ in range(2 * solution.sound):
         solution = _placed(sample, solution, fit_rates(sample, solution.offset, solution.phases))
     return solution
