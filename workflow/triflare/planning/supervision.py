@@ -78,10 +78,8 @@ class Supervisor:
 
     def remove_summaries(self, *, due: bool) -> None:
         for files in self.summaries(due=due):
-            extras = files.extras
-            _say(files.remove([*files.outputs, *extras]))
-            for folder in {path.parent for path in extras}:
-                _remove_if_empty(folder)
+            _say(files.remove([*files.outputs, *files.extras]))
+            _remove_if_empty(files.outputs[0].parent / files.params["also_writes"][0])
 
     def failed_observations(self) -> set[str]:
         """The slugs of those whose jobs failed outright; none if others were left undone too."""
