@@ -35,16 +35,17 @@ def test_a_search_needs_no_torch_unless_it_is_told_to_use_a_gpu():
     assert b"device: cuda needs PyTorch" in refusal
 
 
-def test_a_search_takes_a_gpu_only_when_told_to(monkeypatch):
+def test_a_search_takes_a_gpu_when_told_to_or_for_the_largest_arrays(monkeypatch):
     monkeypatch.setattr(device, "_has_gpu", lambda: True)
-    assert choose_closure_sums("auto", 512) is closure_sums
-    assert choose_closure_sums("cuda", 512) is not closure_sums
+    assert choose_closure_sums("auto", 256) is closure_sums
+    assert choose_closure_sums("auto", 512) is not closure_sums
+    assert choose_closure_sums("cuda", 6) is not closure_sums
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 @pytest.mark.parametrize("antennas", [6, 40, 130])
 def test_a_gpu_finds_the_same_candidates(observe, pulse, antennas):
-    faint = 6 / antennas
+    faint = 3 / antennas**0.5
     vis = observe(pulse(15, 1, faint), pulse(40, 3, 100 * faint), antennas=antennas)
     vis.weight[2, :, 10:20, ::7] = vis.weight[5] = 0
     on_cpu, on_gpu = (
