@@ -114,15 +114,18 @@ def _measure_power(strips: Strips, n_trials: int) -> tuple[NDArray, NDArray]:
 @kernel
 def _robust_power(strip: NDArray, start: int, stop: int, scratch: NDArray) -> tuple:
     """The mean of |value|^2 / variance over trials without its outliers, and the trials' count."""
-    count = log_sum = splat(0)
+    count = n_logs = log_sum = splat(0)
     for trial in range(start, stop):
         real, imag = load(strip, (trial, REAL)), load(strip, (trial, IMAG))
         variance = load(strip, (trial, VARIANCE))
         power = where_greater(variance, 0, (real * real + imag * imag) / variance + 1e-30, np.inf)
         store(scratch, (trial,), power)
         count += where_greater(variance, 0, 1, 0)
-        log_sum += where_greater(variance, 0, rough_log(power), 0)
-    mean = _GEOMETRIC_TO_MEAN * rough_exp(where_greater(count, 0, log_sum / count, 0))
+        # Equal integers differ by nothing, which would drag the geometric mean to zero.
+        counts = where_greater(variance, 0, where_greater(power, _NOISE_FLOOR, 1, 0), 0)
+        n_logs += counts
+        log_sum += where_greater(counts, 0, rough_log(power), 0)
+    mean = _GEOMETRIC_TO_MEAN * rough_exp(where_greater(n_logs, 0, log_sum / n_logs, 0))
     for _ in range(2):
         limit = _TRIM * mean
         total = kept = splat(0)
