@@ -1,0 +1,125 @@
+"""Fit the steady sky, its flares and the antennas' gains to one chunk, each in turn."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from triflare.core.antenna_uvw import antenna_uvw_m
+from triflare.core.baselines import count_antennas, to_matrix
+from triflare.sky.chunk import Chunk, divide_out
+from triflare.sky.flares import Flare, fit_flares
+from triflare.sky.point_sources import PointSources, follow_sources, measure_brightening
+from triflare.sky.residuals import Residuals, Trust, measure_trust, subtract, weigh
+from triflare.sky.sampling import PhasedSums
+from triflare.sky.selfcal import follow_gains, remove_phase_slope, solve_bandpass
+from triflare.sky.variation import common_brightening, find_varying
+
+MAX_FLARES = 16  # in a chunk; each takes a little from a pulse elsewhere
+
+
+class SkyFit:
+    """V = conj(g_i) g_j (steady sources + flares) + residuals. It owns its chunk, and changes it."""
+
+    def __init__(self, chunk: Chunk, sources: PointSources, *, anchored: bool = False) -> None:
+        """If `anchored`, the gains may not shift the sky, so that the data keep their astrometry."""
+        n_hands, n_steps, n_bands, n_baselines = chunk.data.shape
+        self.chunk, self.sources = chunk, sources
+        self.flares: list[Flare] = []
+        self.scale = np.ones(n_steps)  # of the whole sky, as when the system's gain jumps
+        self.trust = Trust(
+            np.ones((n_steps, n_bands), np.float32), np.ones(n_baselines, np.float32)
+        )
+        self._gains = np.ones((n_steps, n_hands, count_antennas(n_baselines)), complex)
+        self._anchored = anchored
+        self.predict()
+
+    @property
+    def gains(self) -> NDArray[np.complex128]:
+        """(step, hand, antenna)."""
+        return self._gains * np.sqrt(self.scale)[:, None, None]
+
+    def predict(self) -> None:
+        """Bring the model's visibilities up to date, after a change of `sources`."""
+        sources = self.sources
+        flux = (1 + sources.brightening[..., None]) * sources.spectrum
+        self.steady = self.chunk.sampling.predict(sources.offset + sources.shift, flux)
+        self._add_flares()
+
+    def calibrate(self) -> Residuals:
+        """Solve the gains and the flares for the present steady sky, and weigh what is left."""
+        if self.flares:
+            self._fit_flares()
+        if len(self.sources) or self.flares:
+            scaled = (
+                self.model * self.scale[:, None, None].astype(np.float32)
+                if np.ptp(self.scale)
+                else self.model
+            )
+            self._gains = self._anchor(follow_gains(self.chunk, scaled, self.trust, self._gains))
+        weighted, weight = subtract(self.chunk, self.model, self.gains)
+        self.trust = measure_trust(weighted, weight)
+        return weigh(self.chunk.sampling, weighted, weight, self.trust)
+
+    def correct_bandpass(self) -> NDArray[np.complex128]:
+        """Solve the (band, hand, antenna) gains that are left, and take them out of the chunk."""
+        bandpass = self._anchor(solve_bandpass(self.chunk, self.model, self.trust, self.gains))
+        divide_out(self.chunk, bandpass.astype(np.complex64))
+        return bandpass
+
+    def follow(
+        self, residuals: Residuals, sums: PhasedSums, overlap: NDArray, *, about_mean: bool
+    ) -> None:
+        """Update how the sources wander, from the residuals' sums at their places."""
+        self.sources = follow_sources(self.sources, residuals, sums, overlap, about_mean=about_mean)
+
+    def take_out_variation(self, residuals: Residuals, sums: PhasedSums, least: float) -> NDArray:
+        """Move a change that all sources share into the gains, and make flares of the sources that
+        change by more than the share `least`. Returns the indices of those that stay."""
+        extra, variance = measure_brightening(self.sources, residuals, sums)
+        common = common_brightening(extra, variance)
+        self.scale *= 1 + common
+        brightening = self.sources.brightening + extra - common[:, None]
+        varying = find_varying(brightening, variance, least)[: MAX_FLARES - len(self.flares)]
+        measured = replace(self.sources, brightening=brightening)
+        self.flares += [Flare.of(measured, index, len(self.chunk.data)) for index in varying]
+        staying = np.setdiff1d(np.arange(len(self.sources)), varying)
+        self.sources = self.sources.select(staying)
+        return staying
+
+    def add_flares(self, offsets: list[NDArray[np.float64]]) -> None:
+        self.flares += [Flare.at(offset, self.chunk.data.shape[:3]) for offset in offsets]
+        self._add_flares()
+
+    def untrusted_residuals(self, hands: slice = slice(None)) -> Residuals:
+        """With no step turned down, since a bright event would turn itself down."""
+        arrays = subtract(self.chunk, self.model, self.gains, hands)
+        return weigh(
+            self.chunk.sampling, *arrays, self.trust._replace(cells=np.ones_like(self.trust.cells))
+        )
+
+    def _anchor(self, gains: NDArray[np.complex128]) -> NDArray[np.complex128]:
+        return remove_phase_slope(gains, *self._antennas) if self._anchored else gains
+
+    @cached_property
+    def _antennas(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """(antenna, 2) uv in metres and (antenna,) weight, in the step with the most baselines."""
+        weight = self.chunk.weight.sum(axis=(0, 2), dtype=float)
+        step = np.count_nonzero(weight, axis=1).argmax()
+        uvw_m = antenna_uvw_m(self.chunk.sampling.uvw_m[step, None])[0]
+        return uvw_m[:, :2], to_matrix(weight[step]).sum(axis=1)
+
+    def _fit_flares(self) -> None:
+        hands = [slice(hand, hand + 1) for hand in range(len(self.chunk.data))]
+        self.flares = fit_flares(self.flares, [self.untrusted_residuals(hand) for hand in hands])
+        self._add_flares()
+
+    def _add_flares(self) -> None:
+        self.model = self.steady[None]  # (1 or hand, step, band, baseline)
+        if self.flares:
+            self.model = self.model.repeat(len(self.chunk.data), axis=0)
+            tracks = np.stack([flare.offset + flare.shift for flare in self.flares], axis=1)
+            flux = np.stack([flare.flux for flare in self.flares], axis=2)
+            for hand, visibilities in enumerate(self.model):
+                self.chunk.sampling.predict(tracks, flux[hand], visibilities)

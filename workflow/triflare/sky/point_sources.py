@@ -1,0 +1,174 @@
+"""The steady sky as point sources: their least-squares fit, and how they wander."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import cho_factor, cho_solve
+
+from triflare.core.geometry import from_phase_centre
+from triflare.core.visibilities import SPEED_OF_LIGHT_M_S
+from triflare.sky.residuals import Residuals
+from triflare.sky.sampling import PhasedSums
+from triflare.sky.smoothing import wiener_smooth
+
+MAX_MOVE_RAD = 0.6  # rms phase over the baselines by which one step of a fit may move a source
+MAX_FLUX_WANDER = 0.02  # a source that changes by more is not followed, so pulses stay in the data
+_MAX_SHIFT_RAD = 1.0  # rms phase over the baselines
+_SAMPLES_PER_SOURCE, _LEAST_SAMPLES = 20, 3000  # visibilities that stand in for all in a Hessian
+_DAMPING = 0.02
+_NEIGHBOURS = 0.15  # the least overlap of two sources' beams that counts as shared
+
+
+@dataclass(frozen=True)
+class PointSources:
+    offset: NDArray[np.float64]  # (source, 2) direction cosines
+    spectrum: NDArray[np.float64]  # (source, band) apparent Stokes I, in the data's unit
+    brightening: NDArray[np.float64]  # (step, source) as a share of the spectrum
+    shift: NDArray[np.float64]  # (step, source, 2) added to the offset
+
+    @classmethod
+    def at_rest(cls, offset: NDArray, spectrum: NDArray, n_steps: int) -> "PointSources":
+        return cls(
+            offset, spectrum, np.zeros((n_steps, len(offset))), np.zeros((n_steps, *offset.shape))
+        )
+
+    @property
+    def flux(self) -> NDArray[np.float64]:
+        """(source,) the mean over the band."""
+        return self.spectrum.mean(axis=1)
+
+    def select(self, chosen: NDArray) -> "PointSources":
+        wander = self.brightening[:, chosen], self.shift[:, chosen]
+        return PointSources(self.offset[chosen], self.spectrum[chosen], *wander)
+
+    def __add__(self, other: "PointSources") -> "PointSources":
+        return PointSources(
+            np.vstack([self.offset, other.offset]),
+            np.vstack([self.spectrum, other.spectrum]),
+            np.hstack([self.brightening, other.brightening]),
+            np.hstack([self.shift, other.shift]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.offset)
+
+
+def beam_axes(residuals: Residuals, offsets: NDArray) -> NDArray[np.float64]:
+    """(source, 2, 2) whose columns are the moves in l and m that turn the phases by 1 radian rms."""
+    curvature = residuals.sampling.curvature(offsets, residuals.baseline_weight)
+    values, vectors = np.linalg.eigh(curvature)
+    return vectors / np.sqrt(values.clip(min=1e-3 * values[:, 1:] + 1e-30))[:, None]
+
+
+def measure_overlap(residuals: Residuals, offsets: NDArray, n_terms: int) -> NDArray[np.float32]:
+    """The fit's Hessian over the total weight, for terms (1 or 3, source): the flux, and the flux
+    times a move along each of `beam_axes`. It is taken on a sample of the visibilities."""
+    sampling, rng = residuals.sampling, np.random.default_rng(0)
+    n_samples = max(_LEAST_SAMPLES, _SAMPLES_PER_SOURCE * len(offsets))
+    uvw_m, weight = sampling.uvw_m.reshape(-1, 3), residuals.baseline_weight.ravel().astype(float)
+    length2 = uvw_m[:, 0] ** 2 + uvw_m[:, 1] ** 2
+    favour = 1 + length2 / np.average(length2, weights=weight)  # long baselines fix positions
+    rows = rng.choice(len(weight), n_samples, p=weight * favour / np.sum(weight * favour))
+    bands = residuals.band_weight.sum(axis=0, dtype=float)
+    rad_per_m = (
+        2
+        * np.pi
+        / SPEED_OF_LIGHT_M_S
+        * rng.choice(sampling.freq_hz, n_samples, p=bands / bands.sum())
+    )
+    uvw = (uvw_m[rows] * rad_per_m[:, None]).astype(np.float32)
+    directions = from_phase_centre(offsets)
+    phase = uvw @ directions.T.astype(np.float32)
+    scale = np.sqrt(1 / favour[rows] / np.sum(1 / favour[rows])).astype(np.float32)[:, None]
+    terms = np.empty((2, n_samples, n_terms, len(offsets)), np.float32)
+    terms[:, :, 0] = scale * np.cos(phase), scale * np.sin(phase)
+    axes = beam_axes(residuals, offsets)
+    for axis in range(n_terms - 1):
+        move = axes[..., axis]
+        dip = -np.sum(move * offsets, axis=1) / (directions[:, 2] + 1).clip(min=0.01)
+        slope = uvw @ np.vstack([move.T, dip]).astype(np.float32)
+        terms[:, :, axis + 1] = -slope * terms[1, :, 0], slope * terms[0, :, 0]
+    flat = terms.reshape(2 * n_samples, -1)
+    return flat.T @ flat
+
+
+def fit_sources(
+    sources: PointSources, residuals: Residuals, sums: PhasedSums, overlap: NDArray[np.float32]
+) -> tuple[PointSources, NDArray[np.float64]]:
+    """One Gauss-Newton step in all fluxes, spectra and positions; and each flux's thermal error."""
+    n, axes = len(sources), beam_axes(residuals, sources.offset)
+    band_weight = residuals.band_weight.sum(axis=0, dtype=float)
+    total, step_weight = band_weight.sum(), residuals.band_weight.sum(axis=1)
+    response = np.sqrt(np.average(sums.response, axis=0, weights=step_weight)).clip(min=0.05)
+    by_band = sums.real.sum(axis=0, dtype=float) / response[:, None]
+    pull = np.einsum("sl,slm->ms", sums.pull.sum(axis=0, dtype=float), axes) / response
+    damped = overlap + _DAMPING * np.eye(3 * n)
+    change = cho_solve(cho_factor(damped), np.append(by_band.sum(axis=1), pull) / total)
+    change = change.reshape(3, n) / response
+    inverse = np.linalg.inv(damped[:n, :n])
+    colour = inverse @ (by_band / np.maximum(band_weight, band_weight.mean())) / response[:, None]
+    spectrum = sources.spectrum + change[0, :, None] + colour - colour.mean(axis=1, keepdims=True)
+    error = np.sqrt(np.diag(inverse) / total) / response
+    size = np.maximum(np.abs(spectrum.mean(axis=1)), error)
+    variance = (error / size) ** 2 * len(band_weight)
+    spectrum = wiener_smooth(spectrum.T / size, variance, free_modes=1).T * size[:, None]
+    move = limit_move(change[1:].T / np.copysign(size, spectrum.mean(axis=1))[:, None])
+    offset = sources.offset + np.einsum("slm,sm->sl", axes, move)
+    return replace(sources, offset=offset, spectrum=spectrum), error
+
+
+def keep_sources(sources: PointSources, kept: NDArray, overlap: NDArray) -> PointSources:
+    """Drop the other sources, and let those that stay stand in for them as well as they can."""
+    dropped = np.setdiff1d(np.arange(len(sources)), kept)
+    among_kept = overlap[np.ix_(kept, kept)] + _DAMPING * np.eye(len(kept))
+    handed_on = np.linalg.solve(
+        among_kept, overlap[np.ix_(kept, dropped)] @ sources.spectrum[dropped]
+    )
+    return replace(sources.select(kept), spectrum=sources.spectrum[kept] + handed_on)
+
+
+def measure_brightening(
+    sources: PointSources, residuals: Residuals, sums: PhasedSums
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """(step, source) the brightening that the residuals show on top of the modelled one, and
+    (source,) its variance in a typical step."""
+    precision = residuals.band_weight @ sources.spectrum.T**2 * sums.response
+    typical = precision.mean(axis=0) + 1e-30
+    pull = np.einsum("tsb,sb->ts", sums.real, sources.spectrum)
+    return pull / np.maximum(precision, typical), 1 / typical
+
+
+def follow_sources(
+    sources: PointSources,
+    residuals: Residuals,
+    sums: PhasedSums,
+    overlap: NDArray[np.float32],
+    *,
+    about_mean: bool,
+) -> PointSources:
+    """Update the wander in flux and position, as far as the field's sources show it in common."""
+    n, axes = len(sources), beam_axes(residuals, sources.offset)
+    flux = sources.flux + 1e-30
+    shared = np.abs(overlap[:n, :n]) * (np.abs(overlap[:n, :n]) > _NEIGHBOURS)
+    crowding = np.sum(shared * np.minimum(np.abs(flux / flux[:, None]), 1), axis=1)
+    extra, variance = measure_brightening(sources, residuals, sums)
+    weight = residuals.band_weight.sum(axis=1, keepdims=True) * sums.response
+    weight = np.maximum(weight, weight.mean(axis=0)) + 1e-30
+    moves = np.einsum("tsl,slm->tsm", sums.pull, axes) / (flux * weight)[..., None]
+    if about_mean:
+        extra, moves = extra - extra.mean(axis=0), moves - moves.mean(axis=0)
+    brightening = sources.brightening + extra / crowding
+    moves = limit_move(moves / crowding[:, None])
+    moves += np.einsum("sml,tsl->tsm", np.linalg.inv(axes), sources.shift)
+    moves = wiener_smooth(moves.reshape(len(moves), -1), variance.repeat(2), max_rms=_MAX_SHIFT_RAD)
+    return replace(
+        sources,
+        brightening=wiener_smooth(brightening, variance, max_rms=MAX_FLUX_WANDER),
+        shift=np.einsum("slm,tsm->tsl", axes, moves.reshape(-1, n, 2)),
+    )
+
+
+def limit_move(move_rad: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Shorten (..., 2) moves along `beam_axes` to where the beam is still a parabola."""
+    return move_rad / np.maximum(np.linalg.norm(move_rad, axis=-1, keepdims=True) / MAX_MOVE_RAD, 1)

@@ -1,0 +1,66 @@
+"""Subtract a field's steady sky from one chunk, following its gains and its sources' wander."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from triflare.sky.chunk import Chunk, baseline_gains
+from triflare.sky.fit import SkyFit
+from triflare.sky.model import SteadySky
+from triflare.sky.point_sources import PointSources, measure_overlap
+from triflare.sky.variation import LEAST_VARIATION
+
+_MAX_ROUNDS = 8
+_SETTLED = 0.003  # the share by which a round must lower the residuals' power
+
+
+def fit_chunk(chunk: Chunk, sky: SteadySky) -> SkyFit:
+    chunk = replace(chunk, sampling=replace(chunk.sampling, smearing=sky.smearing))
+    fit = SkyFit(chunk, PointSources.at_rest(sky.offset, sky.spectrum, len(chunk.steps)))
+    settle(fit)
+    return fit
+
+
+def settle(fit: SkyFit) -> None:
+    """Fit in turn until the residuals stop falling."""
+    residuals, overlap, last = fit.calibrate(), None, np.inf
+    for _ in range(_MAX_ROUNDS if residuals.band_weight.any() else 0):
+        power = np.mean(1 / fit.trust.cells) * np.mean(1 / fit.trust.baselines)
+        if power > last * (1 - _SETTLED) or not (len(fit.sources) or fit.flares):
+            break
+        last = power
+        if len(fit.sources):
+            overlap = (
+                measure_overlap(residuals, fit.sources.offset, 1) if overlap is None else overlap
+            )
+            sums = residuals.phase_to(fit.sources.offset + fit.sources.shift)
+            scale = fit.scale.copy()
+            staying = fit.take_out_variation(residuals, sums, LEAST_VARIATION)
+            overlap = overlap[np.ix_(staying, staying)]
+            if len(staying) and np.abs(fit.scale / scale - 1).max() < LEAST_VARIATION:
+                fit.follow(
+                    residuals,
+                    sums._make(each[:, staying] for each in sums),
+                    overlap,
+                    about_mean=False,
+                )
+            fit.predict()
+        residuals = fit.calibrate()
+
+
+def without_steady_sky(fit: SkyFit, sky: SteadySky) -> NDArray[np.complex64]:
+    """(band, hand, step, baseline) the data as they were read, less the steady sky seen through
+    their gains; NaN where missing. Flares stay in, above their steady level."""
+    steady = fit.steady
+    if fit.flares:
+        offsets, spectra = zip(*((flare.offset, flare.steady) for flare in fit.flares), strict=True)
+        steady = fit.chunk.sampling.predict(np.array(offsets), np.array(spectra), steady.copy())
+    gains, bandpass = baseline_gains(fit.gains), baseline_gains(sky.bandpass)
+    result = np.empty(np.take(fit.chunk.data.shape, [2, 0, 1, 3]), np.complex64)
+    for band, hand in np.ndindex(result.shape[:2]):
+        rest = fit.chunk.data[hand, :, band] - gains[:, hand] * steady[:, band]
+        result[band, hand] = np.where(
+            fit.chunk.weight[hand, :, band] > 0, rest * bandpass[band, hand], np.nan
+        )
+    return result
