@@ -21,6 +21,7 @@ _EXPORTS = {
     "ingest.observation": ("read_observation",),
     "ingest.settings": ("IngestSettings",),
     "filters.difference": ("difference",),
+    "imaging.settings": ("ImagingSettings",),
     "detect.scoring": ("score_trials",),
     "detect.triggers": ("find_triggers",),
     "detect.settings": ("DetectSettings",),

@@ -1,23 +1,27 @@
 """The chain of a search's stages, for the workflow, the library, recovery and training alike.
 
-    sub-bands -> Scores -> Detections -> Measurements -> SearchResult
+    sub-bands -> Sky -> StoredImages -> Scores -> Detections -> Measurements -> SearchResult
 
 A stage is imported when it runs, so that a job of the workflow loads only its own.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
-
-from threadpoolctl import threadpool_limits
 
 from triflare.classify.settings import ClassifySettings
 from triflare.core.candidates import SearchResult
+from triflare.core.tables import Table
+from triflare.core.threads import using_threads
 from triflare.core.visibilities import Visibilities, VisibilitySource
+from triflare.detect.methods import uses_images
 from triflare.detect.settings import DetectSettings
+from triflare.imaging.settings import ImagingSettings
 from triflare.ingest.averaging import average_visibilities
 from triflare.ingest.coverage import measure_coverage, require_searchable
 from triflare.ingest.product import stored_temporarily
@@ -27,18 +31,22 @@ from triflare.measure.settings import LocaliseSettings
 if TYPE_CHECKING:
     from triflare.detect.scores import Scores
     from triflare.detect.triggers import Detections
+    from triflare.imaging.product import StoredImages
     from triflare.measure.measurements import Measurements
+    from triflare.sky.survey import Sky
 
 
 @dataclass(frozen=True)
 class Pipeline:
     """The stages that follow `ingest`. A job of the workflow calls one, and `run` calls them all.
 
-    Stages run their own threads, so they hold those of BLAS to one.
+    The stages after `image` search what is left of the steady sky, and its images too, once
+    `with_images` has given them those.
     """
 
     source: VisibilitySource
     threads: int = 1
+    images: StoredImages | None = None
 
     def run(
         self,
@@ -46,12 +54,66 @@ class Pipeline:
         classify: ClassifySettings = ClassifySettings(),
         localise: LocaliseSettings = LocaliseSettings(),
         seed: int = 0,
+        imaging: ImagingSettings = ImagingSettings(),
     ) -> SearchResult:
-        detections = self.detect(detect, classify.max_false_alarms)
-        return self.classify(self.measure(detections, localise), classify, seed)
+        with self.imaged(detect, imaging, localise) as pipeline:
+            detections = pipeline.detect(detect, classify.max_false_alarms, imaging)
+            return pipeline.classify(pipeline.measure(detections, localise), classify, seed)
 
-    def detect(self, settings: DetectSettings, max_false_alarms: float) -> Detections:
-        return self.find_triggers(self.score(settings), max_false_alarms)
+    @contextmanager
+    def imaged(
+        self, detect: DetectSettings, imaging: ImagingSettings, localise: LocaliseSettings
+    ) -> Iterator[Pipeline]:
+        """This pipeline with its images in a temporary folder, if the settings ask for any."""
+        if not uses_images(detect.method, imaging):
+            yield self
+            return
+        with TemporaryDirectory(prefix="triflare.") as folder:
+            self.image(Path(folder, "imaging.h5"), self.model_sky(localise), detect)
+            pipeline = self.with_images([Path(folder, "imaging.h5")])
+            assert pipeline.images
+            with pipeline.images:
+                yield pipeline
+
+    def model_sky(self, localise: LocaliseSettings) -> Sky:
+        from triflare.sky.survey import survey_sky
+
+        with using_threads(self.threads):
+            return survey_sky(self.source, localise.field_radius_deg)
+
+    def image(
+        self,
+        path: str | Path,
+        sky: Sky,
+        detect: DetectSettings,
+        part: int = 0,
+        n_parts: int = 1,
+        progress: bool = False,
+    ) -> None:
+        """Write the images and residuals of one of `n_parts` stretches of time."""
+        from triflare.detect.trials import list_dms
+        from triflare.imaging.product import write_images
+
+        dms = list_dms(self.source.setup, detect)
+        with using_threads(self.threads):
+            write_images(path, self.source, sky, dms, part=part, n_parts=n_parts, progress=progress)
+
+    def with_images(self, paths: Sequence[str | Path]) -> Pipeline:
+        """`paths` are all the parts that `image` wrote; none if there was no imaging."""
+        if not paths:
+            return self
+        from triflare.imaging.product import StoredImages
+
+        images = StoredImages(paths, self.source)
+        return replace(self, source=images, images=images)
+
+    def detect(
+        self,
+        settings: DetectSettings,
+        max_false_alarms: float,
+        imaging: ImagingSettings = ImagingSettings(),
+    ) -> Detections:
+        return self.find_triggers(self.score(settings), max_false_alarms, imaging)
 
     def score(
         self, settings: DetectSettings, part: int = 0, n_parts: int = 1, progress: bool = False
@@ -62,27 +124,47 @@ class Pipeline:
         options = {"part": part, "n_parts": n_parts, "threads": self.threads}
         return score_trials(self.source, settings, **options, progress=progress)
 
-    def find_triggers(self, scores: Scores, max_false_alarms: float) -> Detections:
+    def find_triggers(
+        self, scores: Scores, max_false_alarms: float, imaging: ImagingSettings = ImagingSettings()
+    ) -> Detections:
         from triflare.detect.triggers import find_triggers
 
-        return find_triggers(self.source.setup, scores, max_false_alarms)
+        if not (self.images and self.images.imaged_fields):
+            return find_triggers(self.source.setup, scores, max_false_alarms)
+        from triflare.detect.image_triggers import find_image_triggers
+        from triflare.imaging.false_alarms import CLOSURE_SHARE
+
+        with using_threads(self.threads):
+            in_images = find_image_triggers(self.images, imaging, max_false_alarms)
+        detections = find_triggers(self.source.setup, scores, max_false_alarms, CLOSURE_SHARE)
+        return replace(detections, in_images=Table.of(in_images))
 
     def measure(self, detections: Detections, localise: LocaliseSettings | None) -> Measurements:
         """Without `localise`, no position or emitter is looked for."""
         from triflare.measure.measurements import measure_triggers
 
-        with threadpool_limits(1):
-            return measure_triggers(self.source, detections, localise, threads=self.threads)
+        with using_threads(self.threads):
+            measured = measure_triggers(self.source, detections, localise, threads=self.threads)
+            if not (self.images and localise):
+                return measured
+            from triflare.measure.in_images import measure_image_triggers
+
+            in_images = measure_image_triggers(self.images, detections.in_images, localise)
+        return replace(measured, in_images=Table.of(in_images))
 
     def classify(
         self, measurements: Measurements, settings: ClassifySettings, seed: int = 0
     ) -> SearchResult:
         from triflare.classify.labelling import classify_triggers
 
-        with threadpool_limits(1):
-            return classify_triggers(
-                self.source, measurements, settings, seed=seed, threads=self.threads
+        options = {"seed": seed, "threads": self.threads}
+        with using_threads(self.threads):
+            result = classify_triggers(
+                self.source, measurements, settings, **options, images=self.images
             )
+        return replace(
+            result, searches=self.images.sky.describe(result.setup) if self.images else ""
+        )
 
 
 def search(
@@ -92,20 +174,21 @@ def search(
     detect: DetectSettings = DetectSettings(),
     classify: ClassifySettings = ClassifySettings(),
     localise: LocaliseSettings = LocaliseSettings(),
+    imaging: ImagingSettings = ImagingSettings(),
     seed: int = 0,
     threads: int = 1,
 ) -> SearchResult:
     """Search a file, the several files of one observation, or visibilities in memory.
 
-    A file's sub-bands pass through a temporary folder (set TMPDIR to move it), so memory does not
-    grow with its length. Raises InputError if the observation cannot be searched.
+    Sub-bands and images pass through a temporary folder (set TMPDIR to move it), so memory does
+    not grow with a file's length. Raises InputError if the observation cannot be searched.
     """
     if isinstance(observation, Visibilities):
         vis = average_visibilities(observation, ingest)
         coverage = measure_coverage(vis.weight, vis.setup.n_antennas)
         require_searchable("the visibilities", vis.setup, coverage, n_averaged_rows=0)
-        return Pipeline(vis, threads).run(detect, classify, localise, seed)
+        return Pipeline(vis, threads).run(detect, classify, localise, seed, imaging)
     paths = [observation] if isinstance(observation, str | Path) else observation
     with stored_temporarily([Path(path) for path in paths], ingest, threads=threads) as source:
-        result = Pipeline(source, threads).run(detect, classify, localise, seed)
+        result = Pipeline(source, threads).run(detect, classify, localise, seed, imaging)
         return replace(result, description=source.description)

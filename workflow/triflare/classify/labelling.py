@@ -1,6 +1,7 @@
 """The `classify` stage: from the measurements of the triggers to labelled candidates."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib.resources import files
 from math import nan
 
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triflare.classify.feature_sets import FEATURE_SETS
+from triflare.classify.in_images import find_counterparts, is_wander, label_image_trigger
 from triflare.classify.model import Model
 from triflare.classify.network import predict
 from triflare.classify.settings import ClassifySettings
@@ -16,7 +18,9 @@ from triflare.core.errors import InputError
 from triflare.core.products import load
 from triflare.core.visibilities import SECONDS_PER_DAY, Setup, VisibilitySource
 from triflare.detect.methods import METHODS
+from triflare.imaging.product import StoredImages
 from triflare.measure.evidence import Subject, add_evidence
+from triflare.measure.in_images import ImageMeasurement, add_image_evidence
 from triflare.measure.light_curve import find_occupied_bands
 from triflare.measure.measurements import Measurement, Measurements
 
@@ -30,6 +34,7 @@ def classify_triggers(
     *,
     seed: int = 0,
     threads: int = 1,
+    images: StoredImages | None = None,
 ) -> SearchResult:
     """Labels rest on the measurements alone. Visibilities are read only for the pictures."""
     setup, detections = source.setup, measurements.detections
@@ -48,12 +53,22 @@ def classify_triggers(
     labelled.sort(key=lambda subject: (-subject[0].significance, subject[0].mjd))
     is_repeat = _find_repeats([candidate for candidate, _, _ in labelled])
     kept = [subject for subject, repeat in zip(labelled, is_repeat, strict=True) if not repeat]
-    candidates = [_apply_veto(candidate, measurement) for candidate, measurement, _ in kept]
+    imaged = list(measurements.in_images.rows(ImageMeasurement))
+    rows = _join_searches(setup, kept, imaged)
 
-    rows = sorted(range(len(kept)), key=lambda row: candidates[row].label != "transient")
-    pictured = {row: (candidates[row], *kept[row][1:]) for row in rows[: settings.max_pictures]}
-    with_evidence = add_evidence(source, list(pictured.values()), detections.settings, threads)
-    for row, candidate in zip(pictured, with_evidence, strict=True):
+    def is_minor(row: int) -> bool:
+        return rows[row][0].label != "transient"
+
+    candidates = [candidate for candidate, _ in rows]
+    by_closure: dict[int, Subject] = {}
+    for row in sorted(range(len(rows)), key=is_minor)[: settings.max_pictures]:
+        candidate, basis = rows[row]
+        if not isinstance(basis, ImageMeasurement):
+            by_closure[row] = candidate, *basis[1:]
+        elif images:
+            candidates[row] = add_image_evidence(images, candidate, basis)
+    with_evidence = add_evidence(source, list(by_closure.values()), detections.settings, threads)
+    for row, candidate in zip(by_closure, with_evidence, strict=True):
         candidates[row] = candidate
     searched = detections.n_trials, detections.threshold, detections.peak_significance
     return SearchResult(setup, method, *searched, tuple(candidates))
@@ -65,6 +80,27 @@ def load_model(path: str, method: str) -> Model:
     if model.features != METHODS[method].features:
         raise InputError(f"{path}: a model for the method {model.features}, not for {method}")
     return model
+
+
+def _join_searches(
+    setup: Setup, by_closure: list[Subject], imaged: list[ImageMeasurement]
+) -> list[tuple[Candidate, Subject | ImageMeasurement]]:
+    """One row an event, most significant first, each with what it rests on."""
+    closure_rows = [(candidate, each.location.vetoed) for candidate, each, _ in by_closure]
+    counterparts = find_counterparts(setup, closure_rows, imaged)
+    rows: list[tuple[Candidate, Subject | ImageMeasurement]] = [
+        (_apply_veto(*subject[:2]), subject)
+        for subject, counterpart in zip(by_closure, counterparts, strict=True)
+        if counterpart is None
+    ]
+    in_both = set(counterparts)
+    for index, each in enumerate(imaged):
+        if not is_wander(each):
+            candidate = label_image_trigger(setup, each)
+            rows.append(
+                (replace(candidate, found_by="both") if index in in_both else candidate, each)
+            )
+    return sorted(rows, key=lambda row: (-row[0].significance, row[0].mjd))
 
 
 def _tabulate(

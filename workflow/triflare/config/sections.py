@@ -9,6 +9,7 @@ from triflare.detect.settings import DetectSettings
 from triflare.evaluate.depth.settings import DepthSettings
 from triflare.evaluate.recovery.settings import RecoverySettings
 from triflare.evaluate.sensitivity.settings import SensitivitySettings
+from triflare.imaging.settings import ImagingSettings
 from triflare.ingest.settings import IngestSettings
 from triflare.inject.settings import InjectSettings
 from triflare.measure.settings import LocaliseSettings
@@ -42,6 +43,7 @@ class Config:
     )
     seed: int = setting(0, "Seeds every random draw.", minimum=0)
     ingest: IngestSettings = setting(IngestSettings(), "Reading, and averaging to sub-bands.")
+    imaging: ImagingSettings = setting(ImagingSettings(), "Phasing, the steady sky and images.")
     detect: DetectSettings = setting(DetectSettings(), "Time filters and closure statistics.")
     classify: ClassifySettings = setting(ClassifySettings(), "The cut and the labels.")
     localise: LocaliseSettings = setting(LocaliseSettings(), "Positions.")

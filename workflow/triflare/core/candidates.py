@@ -60,9 +60,10 @@ class Candidate:
     ra_deg: float = nan
     dec_deg: float = nan
     position_error_deg: float = nan
-    remark: str = ""  # why the position is missing, or why it overruled the network
+    remark: str = ""  # why the label is what it is, or why the position is missing
     evidence: Evidence | None = None
     image: SkyImage | None = None
+    found_by: str = "closure"  # or "image", or "both"
 
     def overruled(self, label: str, remark: str) -> "Candidate":
         """A transient that is shown to be `noise` or `rfi`, which takes over its probability."""
@@ -89,3 +90,4 @@ class SearchResult:
     peak_significance: NDArray[np.float32]  # (step,) best trial; NaN where none was searched
     candidates: tuple[Candidate, ...]  # most significant first
     description: str = ""  # what the files held, and what reading left out
+    searches: str = ""  # which searches ran on each field, and why; empty if imaging was off

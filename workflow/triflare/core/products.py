@@ -2,7 +2,7 @@
 
 import json
 import types
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import fields, is_dataclass
 from pathlib import Path
@@ -70,11 +70,12 @@ def write_record(group: h5py.Group, record: Any) -> None:
         _write_value(group, field.name, getattr(record, field.name))
 
 
-def read_record(group: h5py.Group, kind: type[T]) -> T:
-    """Rebuild a dataclass; a field that the file lacks takes its default."""
+def read_record(group: h5py.Group, kind: type[T], unread: Container[str] = ()) -> T:
+    """Rebuild a dataclass; a field that the file lacks takes its default. Arrays whose names are
+    in `unread` stay on disk, as datasets."""
     hints = get_type_hints(kind)
     stored = [name for name in hints if name in group or name in group.attrs]
-    return kind(**{name: _read_value(group, name, hints[name]) for name in stored})
+    return kind(**{name: _read_value(group, name, hints[name], unread) for name in stored})
 
 
 def save(path: str | Path, record: Any) -> None:
@@ -105,16 +106,18 @@ def _write_value(group: h5py.Group, name: str, value: Any) -> None:
         group.attrs[name] = value
 
 
-def _read_value(group: h5py.Group, name: str, hint: Any) -> Any:
+def _read_value(group: h5py.Group, name: str, hint: Any, unread: Container[str]) -> Any:
     if name in group.attrs:
         value = group.attrs[name]
         return value.item() if isinstance(value, np.generic) else value
     node = group[name]
+    if name in unread:
+        return node
     if isinstance(node, h5py.Dataset):
         return tuple(node.asstr()[()]) if h5py.check_string_dtype(node.dtype) else node[()]
     if isinstance(hint, types.UnionType):
         hint = get_args(hint)[0]
     if get_origin(hint) is tuple:
         indices = range(len(node) + len(node.attrs))
-        return tuple(_read_value(node, str(index), get_args(hint)[0]) for index in indices)
-    return read_record(node, hint)
+        return tuple(_read_value(node, str(index), get_args(hint)[0], unread) for index in indices)
+    return read_record(node, hint, unread)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from triflare.filters.bank import FIRST_DIFFERENCE, TimeFilter, matched_bank
+from triflare.imaging.settings import ImagingSettings
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,7 @@ class Method:
     uses_eigenvalue: bool  # in place of the triangle sum, where that is more sensitive
     separates_narrowband: bool  # bright sub-bands leave the sum, and trigger by themselves
     bins_closure_products: bool  # by perimeter, for every trigger
+    images: bool  # the fields that can be phased, beside the closure search
     features: str  # the network's inputs: a name in `classify.feature_sets`
 
 
@@ -26,6 +28,7 @@ METHODS = {
         uses_eigenvalue=True,
         separates_narrowband=True,
         bins_closure_products=False,
+        images=True,
         features="matched",
     ),
     "paper": Method(
@@ -35,6 +38,11 @@ METHODS = {
         uses_eigenvalue=False,
         separates_narrowband=False,
         bins_closure_products=True,
+        images=False,
         features="paper",
     ),
 }
+
+
+def uses_images(method: str, imaging: ImagingSettings) -> bool:
+    return imaging.enabled and METHODS[method].images

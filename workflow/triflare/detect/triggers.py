@@ -51,10 +51,15 @@ class Detections:
     threshold: float
     peak_significance: NDArray[np.float32]  # (step,)
     dispersion_searched: bool
+    in_images: Table = Table.of([])  # an ImageTrigger a row
 
 
-def find_triggers(setup: Setup, scores: Scores, max_false_alarms: float) -> Detections:
-    """List the triggers that chance would match at most `max_false_alarms` times."""
+def find_triggers(
+    setup: Setup, scores: Scores, max_false_alarms: float, share: float = 1.0
+) -> Detections:
+    """List the triggers that chance would match at most `max_false_alarms` times. `share` is that
+    of the observation's false alarms which is left to the closure search."""
+    max_false_alarms *= share
     view = Significances(setup, scores)
     best = np.full(len(scores.start), np.nan, np.float32)
     n_broad, broad = 0, []
@@ -85,7 +90,7 @@ def find_triggers(setup: Setup, scores: Scores, max_false_alarms: float) -> Dete
         dm = float(view.dms[hit["dm_index"]])
         place = int(hit["start"]), int(hit["width"]), dm, int(hit["level"])
         n_live_bands = _count_known(_scores_at(view, hit, 0))
-        return Trigger(*place, bands, narrowband, n_live_bands, significance, chance)
+        return Trigger(*place, bands, narrowband, n_live_bands, significance, chance / share)
 
     @lru_cache(4 * len(view.levels))
     def left_out(level: int, dm_index: int) -> NDArray[np.bool_]:

@@ -42,6 +42,7 @@ class Measurements:
 
     detections: Detections
     table: Table  # a Measurement for each trigger, in their order
+    in_images: Table = Table.of([])  # an ImageMeasurement for each of the image search's
 
 
 def measure_triggers(

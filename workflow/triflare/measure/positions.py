@@ -104,8 +104,15 @@ def place(fit: SourceFit, centre_rad: NDArray[np.float64], unsure_s: float) -> L
 def image_source(fringes: Fringes, centre_rad: NDArray[np.float64], source: Location) -> SkyImage:
     """A small dirty image about a position, in sigmas."""
     fit = fit_peak(fringes, radec_deg_to_direction(source.ra_deg, source.dec_deg, centre_rad)[:2])
+    return close_up(fit.fringes, centre_rad, source, fit.slopes.max())
+
+
+def close_up(
+    phased: Fringes, centre_rad: NDArray[np.float64], source: Location, slope: float
+) -> SkyImage:
+    """Of fringes phased to the source. `slope` is their rms phase for each radian moved."""
     axes = tangent_axes(*np.radians([source.ra_deg, source.dec_deg])) @ tangent_axes(*centre_rad).T
-    phased, pixel_rad = fit.fringes, _IMAGE_PIXEL_RAD / fit.slopes.max()
+    pixel_rad = _IMAGE_PIXEL_RAD / slope
     uv = phased.uvw.reshape(-1, 3) @ axes[:2].T
     image = transform(phased.values.ravel(), uv, pixel_rad, _IMAGE_PIXELS)
     return SkyImage(image / np.float32(phased.sigma), float(np.degrees(pixel_rad)))

@@ -1,0 +1,1 @@
+"""Search images of what is left once the steady sky is subtracted."""

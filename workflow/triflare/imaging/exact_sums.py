@@ -1,0 +1,148 @@
+"""Follow a peak up on the visibilities themselves, with every baseline and no grid."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from triflare.core.baselines import count_antennas
+from triflare.imaging.field_images import FieldImages
+from triflare.imaging.trials import Trial
+from triflare.sky.point_sources import beam_axes, limit_move
+from triflare.sky.residuals import Residuals
+
+_PATCH_SPACING_RAD = 1.2  # rms phase over the baselines
+_PATCH_REACH = 0.6  # of a coarse pixel
+_MAX_PATCH_RADIUS = 4  # spacings
+_NEWTON_STEPS = 5
+_CONVERGED = 0.3  # of the thermal error
+_SHORT = 8  # the steady level hardly matters to a pulse this many times shorter than the field
+_LEAST_SHARE, _MOST_SHARE = 0.25, 0.8
+
+
+class FilteredTrial:
+    """A trial's residuals: the pulse's steps, less their share of all steps if the pulse is long."""
+
+    def __init__(self, field: FieldImages, trial: Trial, *, with_level: bool = False) -> None:
+        self._field, self.trial = field, trial
+        reach = field.band.reach(trial)
+        with_level |= trial.width * _SHORT > len(field)
+        margin = max(_SHORT * trial.width, 2 * _SHORT) * with_level
+        self.steps = field.clip(reach.start - margin, reach.stop + margin)
+        self.bands = field.band.subbands(trial.window)
+        where = slice(self.steps.start, self.steps.stop), self.bands
+        on = field.band.mask(trial, self.steps).repeat(np.diff(field.band.edges), axis=1)[
+            :, self.bands
+        ]
+        self.weight = field.weight[where].astype(float)
+        share = np.sum(self.weight * on, axis=0) / np.maximum(self.weight.sum(axis=0), 1e-300)
+        self.on, self.coefficients = on, (on - share * with_level).astype(np.float32)
+        self.rms = math.sqrt(np.sum(self.coefficients**2 * field.variance[where])) or math.inf
+        self._whole = not with_level and not trial.window.dm_index
+
+    def pieces(self) -> Iterator[tuple[Residuals, slice]]:
+        for piece, where in self._field.read(self.steps, self.bands):
+            if not self._whole:
+                piece = replace(piece, weighted=piece.weighted * self.coefficients[where, :, None])
+            yield piece, where
+
+    def axes(self, offset: NDArray[np.float64]) -> NDArray[np.float64]:
+        """(2, 2) see `beam_axes`."""
+        step = self.steps.start + int(np.sum(self.weight * self.on, axis=1).argmax())
+        ((piece, _),) = self._field.read(range(step, step + 1), self.bands)
+        return beam_axes(piece, offset[None])[0]
+
+    def sigmas(self, offsets: NDArray) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """(direction,) the S/N at each of some offsets, and (direction, 2) its gradient."""
+        real, pull, response = (
+            np.zeros(len(offsets)),
+            np.zeros(offsets.shape),
+            np.zeros(len(offsets)),
+        )
+        for piece, where in self.pieces():
+            sums = piece.phase_to(offsets)
+            real += sums.real.sum(axis=(0, 2), dtype=float)
+            pull += sums.pull.sum(axis=0, dtype=float)
+            response += (
+                self.weight[where].sum(axis=1) @ sums.response / max(self.weight.sum(), 1e-300)
+            )
+        noise = self.rms * np.sqrt(response.clip(min=1e-3))
+        return real / noise, pull / noise[:, None]
+
+
+def climb(
+    filtered: FilteredTrial, offset: NDArray[np.float64], pixel: float, least_sigmas: float
+) -> tuple[NDArray[np.float64], float]:
+    """The top of the peak in a coarse pixel, and its S/N. One below `least_sigmas` is left early."""
+    axes = filtered.axes(offset)
+    reach = _PATCH_REACH * pixel / np.linalg.norm(axes, axis=0)
+    radii = np.minimum(np.ceil(reach / _PATCH_SPACING_RAD - 0.5), _MAX_PATCH_RADIUS).astype(int)
+    lines = (np.arange(-n, n + 1) * span / (n + 0.5) for n, span in zip(radii, reach, strict=True))
+    offsets = offset + np.stack(np.meshgrid(*lines), axis=-1).reshape(-1, 2) @ axes.T
+    for _ in range(_NEWTON_STEPS):
+        sigmas, gradients = filtered.sigmas(offsets)
+        best = sigmas.argmax()
+        offset, height = offsets[best], float(sigmas[best])
+        move = limit_move(gradients[best] @ axes / max(height, 1))
+        if height * (1 + move @ move) < least_sigmas or math.hypot(*move) * height < _CONVERGED:
+            break
+        offsets = (offset + axes @ move)[None]
+    return offset, height
+
+
+@dataclass(frozen=True)
+class BaselineSums:
+    """A trial phased to one direction. A point source of flux S gives values = S x response."""
+
+    values: NDArray[np.complex128]  # (band, baseline) of the trial's window
+    response: NDArray[np.float64]  # as values
+    variance: NDArray[np.float64]  # as values: what thermal noise gives the real part
+
+    @property
+    def flux(self) -> float:
+        return float(self.values.real.sum() / max(self.response.sum(), 1e-300))
+
+    @property
+    def misfit(self) -> tuple[float, int]:
+        """The chi-square of the baselines about a point source, and its degrees of freedom."""
+        values, response, variance = (
+            x.sum(axis=0) for x in (self.values, self.response, self.variance)
+        )
+        present = variance > 0
+        squares = np.abs(values - self.flux * response)[present] ** 2 / variance[present]
+        return float(squares.sum()), 2 * len(squares)
+
+    def is_point(self, n_directions: float) -> bool:
+        """Whether the point source holds more of the event's power than interference can put in
+        the best of so many directions.
+
+        N antennas of random phase align to A^2 = ln(directions) / N, and a peak then holds A^4.
+        """
+        chi_square, freedom = self.misfit
+        signal = self.values.real.sum() ** 2 / max(self.variance.sum(), 1e-300)
+        unexplained = max(chi_square - freedom - 3 * math.sqrt(2 * freedom), 0)
+        by_chance = (math.log(1e3 * n_directions) / count_antennas(freedom // 2)) ** 2
+        return signal > np.clip(by_chance, _LEAST_SHARE, _MOST_SHARE) * (signal + unexplained)
+
+
+def sum_baselines(
+    filtered: FilteredTrial, offset: NDArray[np.float64], flare: NDArray | None = None
+) -> BaselineSums:
+    """`flare` is the (step, band) flux that was taken out of the trial's residuals at that place."""
+    sums: list = [0, 0, 0]
+    for piece, where in filtered.pieces():
+        fringes = piece.sampling.predict(offset[None], np.ones((1, 1)))
+        share = piece.baseline_weight / np.maximum(
+            piece.band_weight.sum(axis=1, keepdims=True), 1e-37
+        )
+        power = np.abs(fringes) ** 2 * share[:, None]
+        weight = filtered.coefficients[where] * piece.band_weight
+        sums[0] += np.einsum("tsb,tsb->sb", piece.weighted, fringes.conj()).astype(complex)
+        if flare is not None:
+            sums[0] += np.einsum("ts,tsb->sb", weight * flare[where], power)
+        sums[1] += np.einsum("ts,tsb->sb", weight * filtered.on[where], power).astype(float)
+        noise = weight * filtered.coefficients[where] * piece.trust
+        sums[2] += np.einsum("ts,tsb->sb", noise, power).astype(float)
+    return BaselineSums(*sums)

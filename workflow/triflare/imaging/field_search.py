@@ -1,0 +1,155 @@
+"""From the peaks and flares of a field to its events, each listed once."""
+
+import math
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
+
+from triflare.core.threads import spread
+from triflare.imaging.chunk_search import distinct_peaks
+from triflare.imaging.exact_sums import BaselineSums, FilteredTrial, climb, sum_baselines
+from triflare.imaging.false_alarms import ImageTrials, count_beams
+from triflare.imaging.field_images import FieldImages
+from triflare.imaging.pixel_search import Peak, find_peaks
+from triflare.imaging.pulses import NearTest, Pulse, find_pulses, flare_flux, measure_spectrum
+from triflare.imaging.trials import Trial
+
+SAME_PLACE_RAD = 1.5  # rms phase over the baselines
+_CLIMBING_ROOM = (
+    0.85  # the best trial at a place may be this much higher than the one that found it
+)
+_LEAST_MARGIN_STEPS, _MARGIN_WIDTHS = 48, 6  # about a pulse, to measure the steady level
+_DYNAMIC_RANGE = 300.0  # a flare leaves peaks of up to its S/N over this
+
+
+@dataclass(frozen=True)
+class Sighting:
+    offset: NDArray[np.float64]  # (2,) direction cosines
+    pulse: Pulse
+    significance: float  # against the local noise
+    thermal_snr: float
+    is_flare: bool
+
+
+def search_field(
+    field: FieldImages, widest: int, trials: ImageTrials, max_false_alarms: float
+) -> list[Sighting]:
+    """Most significant first."""
+    thresholds = {whole: trials.threshold(max_false_alarms, whole) for whole in (True, False)}
+    search = _Search(field, widest, trials, thresholds)
+    found = [
+        sighting for offset in _flare_places(field) for sighting in search.follow_flare(offset)
+    ]
+    peaks = distinct_peaks(field, find_peaks(field, widest))
+    found += chain(*spread(search.follow_peak, peaks))
+    kept: list[Sighting] = []
+    during: list[list[Sighting]] = [[] for _ in range(len(field))]
+    for sighting in sorted(found, key=lambda each: -each.thermal_snr):
+        extent = sighting.pulse.extent
+        others = {id(other): other for step in extent for other in during[step]}.values()
+        left = sighting.significance - sum(search.leak(other, sighting) for other in others)
+        if left >= search.threshold(sighting.pulse.trial):
+            kept.append(sighting)
+            for step in extent:
+                during[step].append(sighting)
+    return sorted(kept, key=lambda each: -each.significance)
+
+
+def _flare_places(field: FieldImages) -> list[NDArray[np.float64]]:
+    """One place for each source, though it may be a flare in several chunks."""
+    flares = sorted(
+        (flare for chunk in field.chunks for flare in chunk.flares),
+        key=lambda f: -np.abs(f.flux).max(),
+    )
+    places: list[NDArray[np.float64]] = []
+    for flare in flares:
+        if not near(field, flare.offset)(np.reshape(places, (-1, 2))).any():
+            places.append(flare.offset)
+    return places
+
+
+def near(field: FieldImages, offset: NDArray[np.float64], trial: Trial | None = None) -> NearTest:
+    trial = trial or Trial(0, len(field), field.band.whole)
+    return NearTest(offset, FilteredTrial(field, trial).axes(offset), SAME_PLACE_RAD)
+
+
+class _Search:
+    def __init__(
+        self, field: FieldImages, widest: int, trials: ImageTrials, thresholds: dict[bool, float]
+    ) -> None:
+        self._field, self._widest, self._trials, self._thresholds = (
+            field,
+            widest,
+            trials,
+            thresholds,
+        )
+        self._n_beams = count_beams(field)
+
+    def threshold(self, trial: Trial) -> float:
+        return self._thresholds[trial.window == self._field.band.whole]
+
+    def follow_flare(self, offset: NDArray[np.float64]) -> list[Sighting]:
+        pulses = self._find_pulses(offset, range(len(self._field)), None)
+        return [each for pulse in pulses if (each := self._confirm(offset, pulse, 1.0))]
+
+    def follow_peak(self, peak: Peak) -> list[Sighting]:
+        field, trial = self._field, peak.trial
+        least = _CLIMBING_ROOM * self._thresholds[True] * min(peak.noise, 1.5)
+        offset, sigmas = climb(FilteredTrial(field, trial), peak.offset, peak.pixel, least)
+        if sigmas < least:
+            return []
+        reach = field.band.reach(trial)
+        margin = max(_LEAST_MARGIN_STEPS, _MARGIN_WIDTHS * trial.width)
+        for pulse in self._find_pulses(
+            offset, field.clip(reach.start - margin, reach.stop + margin), trial, peak.noise
+        ):
+            if pulse.extent.start < reach.stop and reach.start < pulse.extent.stop:
+                if pulse.trial != trial:
+                    offset = climb(FilteredTrial(field, pulse.trial), offset, 0, 0)[0]
+                sighting = self._confirm(offset, pulse, peak.noise)
+                return [sighting] if sighting else []
+        return []
+
+    def leak(self, bright: Sighting, faint: Sighting) -> float:
+        """How many of the fainter one's sigmas the brighter one may account for."""
+        field, trial = self._field, faint.pulse.trial
+        if near(field, bright.offset, bright.pulse.trial)(faint.offset):
+            return math.inf
+        if bright.is_flare:
+            return bright.thermal_snr / _DYNAMIC_RANGE
+        step = field.clip(trial.start + trial.width // 2, len(field)).start
+        ((piece, _),) = field.read(range(step, step + 1), field.band.subbands(trial.window))
+        fringes = piece.sampling.predict(bright.offset[None], np.ones((1, 1)))
+        weight = piece.baseline_weight / max(piece.baseline_weight.sum(), 1e-37)
+        beam = piece.sampling.phase_to(
+            faint.offset[None], fringes * weight[:, None], weight
+        ).real.mean()
+        return max(float(beam), 0) * bright.significance
+
+    def _find_pulses(
+        self, offset: NDArray[np.float64], steps: range, trial: Trial | None, noise: float = 1.0
+    ) -> list[Pulse]:
+        field = self._field
+        spectrum = measure_spectrum(field, offset, steps, near(field, offset, trial))
+        least = self._thresholds[True] * min(noise, 1.5)
+        return find_pulses(spectrum, field.band, self._widest, least, self._trials.narrow_odds)
+
+    def _confirm(self, offset: NDArray[np.float64], pulse: Pulse, noise: float) -> Sighting | None:
+        if pulse.sigmas / noise < self.threshold(pulse.trial):
+            return None
+        sums, is_flare = phase_pulse(self._field, offset, pulse.trial)
+        if not sums.is_point(self._n_beams):
+            return None
+        thermal_snr = sums.values.real.sum() / math.sqrt(sums.variance.sum())
+        return Sighting(offset, pulse, pulse.sigmas / noise, thermal_snr, is_flare)
+
+
+def phase_pulse(
+    field: FieldImages, offset: NDArray[np.float64], trial: Trial
+) -> tuple[BaselineSums, bool]:
+    """With any flare at that place put back; and whether there was one."""
+    filtered = FilteredTrial(field, trial, with_level=True)
+    flare = flare_flux(field, filtered.steps, near(field, offset, trial))[:, filtered.bands]
+    return sum_baselines(filtered, offset, flare), bool(flare.any())

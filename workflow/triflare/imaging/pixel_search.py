@@ -1,0 +1,201 @@
+"""Run the time filters on every pixel of the snapshots, and list the peaks.
+
+A filter is the sum over a pulse's steps, less their share of the sum over all steps. Its noise is
+measured in each tile of each trial's image.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from triflare.core.jit import kernel
+from triflare.imaging.field_images import FieldImages
+from triflare.imaging.snapshots import Snapshots, tiles_of
+from triflare.imaging.trials import (
+    Trial,
+    Window,
+    plan_spans,
+    plan_widths,
+    span_variances,
+    sum_window,
+)
+from triflare.sky.dirty_image import TILE, Grid
+
+_STRETCH_BINS, _STRETCH_OVERLAP = 256, 32  # of time; a longer field is searched a stretch at a time
+_BINNING = 16  # and then again in bins this many times longer, for the wider pulses
+_PEAKS_PER_STEP = 1.0  # that noise may put above the threshold, in each kind of snapshot
+_PEAKS_PER_IMAGE = 3  # in one tile
+_PASSING_EXCESS = 1.15  # a trial's own noise counts where it is this far above that of its width
+
+
+class Peak(NamedTuple):
+    sigmas: float  # on the coarse grid
+    offset: NDArray[np.float64]  # (2,) direction cosines
+    pixel: float
+    trial: Trial
+    noise: float  # the rms about it, over that of independent visibilities
+
+
+def find_peaks(field: FieldImages, widest: int, least_sigmas: float = 0.0) -> list[Peak]:
+    """Highest first. With `least_sigmas`, a quick look for bright events alone."""
+    band, peaks = field.band, []
+    kinds = [("whole", field.whole_grid, [Window(0, 1)], 4)]
+    if band.narrow:
+        kinds.append(("parts", field.parts_grid, band.narrow + band.dispersed, 2))
+    for kind, grid, windows, per_width in kinds:
+        n_trials = len(windows) * (2 + per_width / 2) * np.count_nonzero(grid.inside)
+        threshold = least_sigmas or -NormalDist().inv_cdf(_PEAKS_PER_STEP / n_trials)
+        for steps, binning, widths in _plan_stretches(len(field), widest):
+            spans = plan_spans(-(-len(steps) // binning), widths, 1 if least_sigmas else per_width)
+            peaks += _search(field, kind, grid, windows, steps, binning, spans, threshold)
+    return sorted(peaks, key=lambda peak: -peak.sigmas)
+
+
+def _plan_stretches(n_steps: int, widest: int) -> Iterator[tuple[range, int, list[int]]]:
+    """Steps that are searched together, the steps in a bin, and the widths in bins."""
+    binning, covered = 1, 0
+    while covered < widest:
+        n_bins = -(-n_steps // binning)
+        longest = (
+            widest // binning
+            if n_bins <= _STRETCH_BINS
+            else min(widest // binning, _STRETCH_OVERLAP)
+        )
+        widths = [w for w in plan_widths(longest, dense=False) if w * binning > covered]
+        n_stretches = max(1, -(-(n_bins - _STRETCH_OVERLAP) // (_STRETCH_BINS - _STRETCH_OVERLAP)))
+        cuts = np.arange(n_stretches + 1) * max(n_bins - _STRETCH_OVERLAP, 0) // n_stretches
+        for start, stop in zip(cuts, cuts[1:] + _STRETCH_OVERLAP, strict=False):
+            if widths:
+                yield range(start * binning, min(stop * binning, n_steps)), binning, widths
+        covered = widest if longest == widest // binning else longest * binning
+        binning *= _BINNING
+
+
+def _search(
+    field: FieldImages,
+    kind: str,
+    grid: Grid,
+    windows: list[Window],
+    steps: range,
+    binning: int,
+    spans: NDArray[np.int64],
+    threshold: float,
+) -> Iterator[Peak]:
+    stored: list[tuple[Snapshots, slice, slice]] = [
+        (getattr(chunk, kind), own, asked) for chunk, own, asked in field.overlaps(steps)
+    ]
+    bins = np.arange(0, len(steps), binning)
+    variance = np.add.reduceat(np.vstack([each.variance[own] for each, own, _ in stored]), bins)
+    weight = field.band.sum_parts(np.add.reduceat(field.weight[steps.start : steps.stop], bins))
+    weight = weight if kind == "parts" else weight.sum(axis=1, keepdims=True)
+    delays = np.rint(field.band.delays / binning).astype(np.int64)
+    rms = [
+        np.sqrt(span_variances(spans, *(sum_window(x, window, delays) for x in (weight, variance))))
+        for window in windows
+    ]
+    shares = (weight / np.maximum(weight.sum(axis=0), 1e-300)).astype(np.float32)
+    widths = np.unique(spans[:, 1], return_inverse=True)[1]
+    cube = np.empty((*weight.shape, TILE**2), np.float32)
+    running = np.zeros((len(bins) + 1, TILE**2), np.float32)
+    for tile, corner in enumerate(tiles_of(grid)):
+        cube[:] = 0
+        for each, own, asked in stored:
+            _add_levels(each.pixels[tile, own], each.unit[own], asked.start, binning, cube)
+        _subtract_means(cube, shares)
+        for window, expected in zip(windows, rms, strict=True):
+            _accumulate(cube, window.first, window.stop, delays[window.dm_index], running)
+            measured, found = _find_maxima(running, spans, expected, threshold)
+            for span, index, height in found:
+                noise = measured / expected
+                typical = np.median(noise[(widths == widths[int(span)]) & (noise > 0)])
+                noise = (
+                    noise[int(span)] if noise[int(span)] > _PASSING_EXCESS * typical else typical
+                )
+                row, column = corner + divmod(int(index), TILE)
+                start, width = spans[int(span)] * binning
+                trial = Trial(
+                    steps.start + int(start),
+                    int(min(width, len(steps) - start)),
+                    window if kind == "parts" else field.band.whole,
+                )
+                if grid.inside[row, column]:
+                    yield Peak(height, grid.offsets(row, column), grid.pixel, trial, float(noise))
+
+
+@partial(kernel, fastmath=True)
+def _add_levels(pixels: NDArray, unit: NDArray, first: int, binning: int, cube: NDArray) -> None:
+    for step, part in np.ndindex(unit.shape):
+        levels, out, scale = (
+            pixels[step, part],
+            cube[(first + step) // binning, part],
+            unit[step, part],
+        )
+        for index in range(len(out)):
+            out[index] += np.float32(levels[index]) * scale
+
+
+@partial(kernel, fastmath=True)
+def _subtract_means(cube: NDArray, shares: NDArray) -> None:
+    for part in range(cube.shape[1]):
+        total = np.zeros(cube.shape[2], np.float32)
+        for step in range(len(cube)):
+            total += cube[step, part]
+        for step in range(len(cube)):
+            image, share = cube[step, part], shares[step, part]
+            for index in range(len(total)):
+                image[index] -= share * total[index]
+
+
+@partial(kernel, fastmath=True)
+def _accumulate(cube: NDArray, first: int, stop: int, delays: NDArray, running: NDArray) -> None:
+    """running[t] = the sum over earlier steps of the dedispersed parts first to stop."""
+    for step in range(len(cube)):
+        before, out = running[step], running[step + 1]
+        for index in range(len(out)):
+            out[index] = before[index]
+        for part in range(first, stop):
+            if step + delays[part] < len(cube):
+                image = cube[step + delays[part], part]
+                for index in range(len(out)):
+                    out[index] += image[index]
+
+
+@partial(kernel, fastmath={"reassoc", "contract"})
+def _find_maxima(running: NDArray, spans: NDArray, expected: NDArray, threshold: float) -> tuple:
+    """Each span's rms over the tile; and (span, pixel, sigmas) of its highest local maxima."""
+    measured = np.zeros(len(spans))
+    found = [(0.0, 0.0, 0.0) for _ in range(0)]
+    for span in range(len(spans)):
+        if np.isinf(expected[span]):
+            continue
+        before, after = running[spans[span, 0]], running[spans[span, 0] + spans[span, 1]]
+        scale, squares = np.float32(1 / expected[span]), np.float32(0)
+        for index in range(len(before)):
+            value = (after[index] - before[index]) * scale
+            squares += value * value
+        rms = np.sqrt(squares / len(before))
+        measured[span] = rms * expected[span]
+        # A bright event's own side lobes must not hide it.
+        limit = np.float32(threshold * min(rms, 1.5 + rms / 4) * expected[span])
+        count = np.int32(0)
+        for index in range(len(before)):
+            count += np.int32(after[index] - before[index] > limit)
+        if count and rms > 0:
+            image = (after - before).reshape(TILE, TILE)
+            for _ in range(_PEAKS_PER_IMAGE):
+                row, column = divmod(image.argmax(), TILE)
+                if not image[row, column] > limit:
+                    break
+                found.append(
+                    (
+                        float(span),
+                        float(row * TILE + column),
+                        image[row, column] / limit * threshold,
+                    )
+                )
+                image[max(row - 2, 0) : row + 3, max(column - 2, 0) : column + 3] = 0
+    return measured, found
