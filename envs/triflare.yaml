@@ -8,6 +8,7 @@ dependencies:
       - astropy==8.0.3
       - finufft==2.6.0
       - h5py==3.16.0
+      - hdf5plugin==7.1.0
       - jinja2==3.1.6
       - matplotlib==3.11.2
       - numba==0.62.1

@@ -13,7 +13,7 @@ from triflare.core.visibilities import SECONDS_PER_DAY, SPEED_OF_LIGHT_M_S, Setu
 from triflare.ingest.observation import read_observation
 from triflare.ingest.settings import IngestSettings
 from triflare.simulate.arrays import load_array
-from triflare.simulate.schedule import blank_visibilities, plan_observation, select_steps
+from triflare.simulate.schedule import blank_visibilities, plan_observation
 from triflare.simulate.writers.files import FORMATS, write_observation
 from triflare.simulate.writers.rows import aips_order, to_rows
 
@@ -76,7 +76,7 @@ def simulate_table(array, seed=0, **plan):
 
 def write_table(path, table):
     """Headers from the simulator's writer, and then the table's own rows."""
-    setup = select_steps(table.setup, slice(1))
+    setup = table.setup.select_steps(slice(1))
     if path.suffix == ".uvfits":
         setup = replace(setup, bandwidth_hz=np.gradient(setup.freq_hz))
     write_observation(path, blank_visibilities(setup))

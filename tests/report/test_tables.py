@@ -13,7 +13,7 @@ from triflare.report.table import rank_candidates, utc_text
 
 HEADER = (
     "observation,id,mjd,utc,width_s,freq_lo_mhz,freq_hi_mhz,dm,significance,false_alarms,label,"
-    "p_transient,p_rfi,p_noise,p_transient_std,ra_deg,dec_deg,position_error_deg\n"
+    "p_transient,p_rfi,p_noise,p_transient_std,ra_deg,dec_deg,position_error_deg,found_by,remark\n"
 )
 
 

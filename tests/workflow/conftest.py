@@ -16,7 +16,7 @@ from triflare.inject.gains import apply_gains, draw_gains
 from triflare.inject.noise import add_noise
 from triflare.inject.transients import Transient
 from triflare.simulate.arrays import load_array
-from triflare.simulate.schedule import mjd_at, plan_observation, select_steps
+from triflare.simulate.schedule import mjd_at, plan_observation
 from triflare.simulate.sky import draw_sources, observe_sky
 from triflare.simulate.writers.files import write_observation
 
@@ -78,7 +78,7 @@ def steps_of(pulses):
 
     def select(steps):
         data, weight = vis.data[:, :, steps], vis.weight[:, :, steps]
-        return Visibilities(select_steps(vis.setup, steps), data, weight, vis.uvw_m[steps])
+        return Visibilities(vis.setup.select_steps(steps), data, weight, vis.uvw_m[steps])
 
     return select
 

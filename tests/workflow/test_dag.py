@@ -7,8 +7,9 @@ from contextlib import contextmanager
 import pytest
 
 SIMULATION = ["simulate_observed_sky", "inject_events"]
-SEARCH = ["ingest_part", "detect_part", "find_triggers", "localise_candidates", "classify_events"]
-ORDER = [*SIMULATION, *SEARCH, "summarise"]
+IMAGING = ["model_sky", "image_part"]
+SEARCH = ["detect_part", "find_triggers", "localise_candidates", "classify_events", "summarise"]
+ORDER = [*SIMULATION, "ingest_part", *IMAGING, *SEARCH]
 
 
 def planned(shell, folder, *options):
@@ -49,7 +50,10 @@ def test_a_second_run_does_nothing(searched, shell):
     [
         ("inject={noise: 2}", "inject_events"),
         ("ingest={subbands: 2}", "ingest_part"),
-        ("detect={dm_max: 50}", "detect_part"),
+        ("localise={field_radius_deg: 0.1}", "model_sky"),
+        ("detect={dm_max: 50}", "image_part"),
+        ("imaging={enabled: false}", "detect_part"),
+        ("imaging={max_width_steps: 4}", "find_triggers"),
         ("classify={max_false_alarms: 1}", "find_triggers"),
         ("localise={veto: false}", "localise_candidates"),
         ("classify={max_pictures: 1}", "classify_events"),
@@ -64,7 +68,10 @@ def test_a_setting_reruns_its_stage_and_what_follows(searched, shell, setting, f
     ("source", "first"),
     [
         ("ingest/batches.py", "ingest_part"),
-        ("filters/bank.py", "detect_part"),
+        ("sky/phasing/gains.py", "model_sky"),
+        ("imaging/chunk_search.py", "image_part"),
+        ("detect/scoring.py", "detect_part"),
+        ("classify/labelling.py", "classify_events"),
         ("report/templates/report.css", "summarise"),
     ],
 )
@@ -79,6 +86,8 @@ def test_library_code_reruns_its_stage_and_what_follows(searched, shell, source,
         ("simulate_sky", "simulate_observed_sky"),
         ("inject", "inject_events"),
         ("ingest", "ingest_part"),
+        ("sky", "model_sky"),
+        ("imaging", "image_part"),
         ("detect", "find_triggers"),
         ("measure", "localise_candidates"),
         ("classify", "classify_events"),
@@ -89,6 +98,12 @@ def test_library_code_reruns_its_stage_and_what_follows(searched, shell, source,
 def test_each_stage_is_a_target(checkout, shell, target, last):
     rules = planned(shell, checkout, target, "--config", "results=fresh")
     assert rules == ORDER[: ORDER.index(last) + 1]
+
+
+@pytest.mark.parametrize("setting", ["imaging={enabled: false}", "detect={method: paper}"])
+def test_a_search_without_images_has_no_jobs_for_them(checkout, shell, setting):
+    rules = planned(shell, checkout, "report", "imaging", "--config", "results=fresh", setting)
+    assert rules == [rule for rule in ORDER if rule not in IMAGING]
 
 
 def test_a_refusal_fails_plain_snakemake_every_time(checkout, shell):

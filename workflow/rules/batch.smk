@@ -17,7 +17,7 @@ SUMMARY = {
     "versions": RESULTS / "run_versions.txt",
 }
 NOTICES = RESULTS / ".triflare/notices.txt"
-SEARCH_SECTIONS = ("seed", "ingest", "detect", "classify", "localise", "report")
+SEARCH_SECTIONS = ("seed", "ingest", "imaging", "detect", "classify", "localise", "report")
 if any(SIMULATED in observation.paths for observation in OBSERVATIONS):
     SEARCH_SECTIONS += ("simulate", "inject")
 MODELS = (

@@ -15,14 +15,16 @@ rule recover_pulses:
         ENVIRONMENT
     threads: planned("threads")
     resources:
-        mem_mb=by_part_size(2000 + 2000 * CONFIG.recovery.memory_gb, per_gb=60),
-        runtime=by_part_size(30, per_gb=10),
+        mem_mb=by_part_size(4000 + 2000 * CONFIG.recovery.memory_gb, per_gb=60),
+        runtime=by_part_size(240 if USES_IMAGES else 30, per_gb=10),
     params:
         **tracked(
             "recover.py",
             settings=CONFIG.recovery,
             detect=CONFIG.detect,
             classify=CONFIG.classify,
+            localise=CONFIG.localise,
+            imaging=CONFIG.imaging,
             seed=CONFIG.seed,
         ),
         models=[fingerprint(model).digest for model in [*MODELS, PACKAGE / "models"]],

@@ -1,9 +1,53 @@
+from triflare.detect.methods import uses_images
+
 LAST_STAGE = "classify"  # whose product is the result of an observation
+USES_IMAGES = uses_images(CONFIG.detect.method, CONFIG.imaging)
+IMAGES = parts_of("imaging") if USES_IMAGES else []
+
+
+rule model_sky:
+    input:
+        parts_of("ingest"),
+    output:
+        PRODUCTS / "{observation}/sky.h5",
+    log:
+        LOGS / "{observation}/sky.log",
+    conda:
+        ENVIRONMENT
+    threads: planned("threads")
+    resources:
+        mem_mb=by_part_size(3000, per_gb=0),  # it reads a sample of each field
+        runtime=by_part_size(30, per_gb=2),
+    params:
+        **tracked("sky.py", field_radius_deg=CONFIG.localise.field_radius_deg),
+    script:
+        "../scripts/sky.py"
+
+
+rule image_part:
+    input:
+        visibilities=parts_of("ingest"),
+        sky=PRODUCTS / "{observation}/sky.h5",
+    output:
+        PRODUCTS / "{observation}/imaging.{part}of{n_parts}.h5",
+    log:
+        LOGS / "{observation}/imaging.{part}of{n_parts}.log",
+    conda:
+        ENVIRONMENT
+    threads: planned("threads")
+    resources:
+        mem_mb=by_part_size(4000, per_gb=0),  # it holds one chunk at a time
+        runtime=by_part_size(30, per_gb=20 if CONFIG.detect.dm_max else 10),
+    params:
+        **tracked("imaging.py", settings=CONFIG.detect),
+    script:
+        "../scripts/imaging.py"
 
 
 rule detect_part:
     input:
-        parts_of("ingest"),
+        visibilities=parts_of("ingest"),
+        images=IMAGES,
     output:
         PRODUCTS / "{observation}/detect.{part}of{n_parts}.h5",
     log:
@@ -24,6 +68,7 @@ rule detect_part:
 rule find_triggers:
     input:
         visibilities=parts_of("ingest"),
+        images=IMAGES,
         scores=parts_of("detect"),
     output:
         PRODUCTS / "{observation}/triggers.h5",
@@ -33,12 +78,16 @@ rule find_triggers:
         "candidates"
     conda:
         ENVIRONMENT
-    threads: 1
+    threads: planned("threads")
     resources:
-        mem_mb=by_part_size(2000, per_gb=60),
-        runtime=by_part_size(10, per_gb=1),
+        mem_mb=by_part_size(2000 + 1000 * USES_IMAGES, per_gb=60),
+        runtime=by_part_size(10, per_gb=10 if USES_IMAGES else 1),
     params:
-        **tracked("triggers.py", max_false_alarms=CONFIG.classify.max_false_alarms),
+        **tracked(
+            "triggers.py",
+            max_false_alarms=CONFIG.classify.max_false_alarms,
+            imaging=CONFIG.imaging,
+        ),
     script:
         "../scripts/triggers.py"
 
@@ -46,6 +95,7 @@ rule find_triggers:
 rule localise_candidates:
     input:
         visibilities=parts_of("ingest"),
+        images=IMAGES,
         triggers=PRODUCTS / "{observation}/triggers.h5",
     output:
         PRODUCTS / "{observation}/measure.h5",
@@ -68,6 +118,7 @@ rule localise_candidates:
 rule classify_events:
     input:
         visibilities=parts_of("ingest"),
+        images=IMAGES,
         measurements=PRODUCTS / "{observation}/measure.h5",
     output:
         PRODUCTS / "{observation}/classify.h5",
@@ -86,6 +137,16 @@ rule classify_events:
         models=[fingerprint(model).digest for model in MODELS],
     script:
         "../scripts/classify.py"
+
+
+rule sky:
+    input:
+        [plan.product("sky") for plan in PLANS.values() if USES_IMAGES],
+
+
+rule imaging:
+    input:
+        all_parts_of("imaging") if USES_IMAGES else [],
 
 
 rule detect:

@@ -23,9 +23,10 @@ properties:
     properties:
       data_column:
         type: string
-        default: DATA
-        description: The column of a Measurement Set to search, such as `CORRECTED_DATA`. Other formats
-          hold one set of visibilities and ignore it.
+        default: auto
+        description: The column of a Measurement Set to search, such as `DATA`. `auto` takes `CORRECTED_DATA`
+          where that exists and is filled, and otherwise `DATA`. Other formats hold one set of visibilities
+          and ignore it.
       subbands:
         type: integer
         default: 0
@@ -37,10 +38,25 @@ properties:
         type: number
         default: 0.0
         description: The diameter of the field that automatic sub-bands must not smear. 0 takes the primary
-          beam, or the whole sky if the dish size is unknown.
+          beam's half-power width, or the whole sky if the dish size is unknown.
         minimum: 0
         maximum: 180
     description: Reading, and averaging to sub-bands.
+  imaging:
+    type: object
+    additionalProperties: false
+    properties:
+      enabled:
+        type: boolean
+        default: true
+        description: Phase each field, subtract its steady sky and search its images. If false, as with
+          `--closure-only`, only the closure search runs.
+      max_width_steps:
+        type: integer
+        default: 0
+        description: The longest pulse looked for in images; 0 for half of the steps on a field.
+        minimum: 0
+    description: Phasing, the steady sky and images.
   detect:
     type: object
     additionalProperties: false
@@ -96,8 +112,8 @@ properties:
       max_pictures:
         type: integer
         default: 12
-        description: How many candidates of an observation get a position and a picture, transients first.
-          The table lists them all.
+        description: How many candidates of an observation get a picture, transients first. The table
+          does not depend on it.
         minimum: 0
     description: The cut and the labels.
   localise:
@@ -107,8 +123,8 @@ properties:
       field_radius_deg:
         type: number
         default: 0.0
-        description: How far from the phase centre to look. 0 takes the wavelength over the dish diameter,
-          which is about twice the half-power radius.
+        description: How far from the phase centre to look. 0 takes twice the half-power radius of the
+          primary beam, at the lowest frequency.
         minimum: 0
         maximum: 90
       max_chance:
@@ -166,7 +182,7 @@ properties:
       array:
         type: string
         default: vla
-        description: '`atca` (6A), `vla` (B), `mwa`, a CASA layout file (`.cfg`), or an observation.'
+        description: '`askap`, `atca`, `meerkat`, `mwa`, `vla`, a CASA layout (`.cfg`), or an observation.'
       n_antennas:
         type: integer
         default: 0
@@ -407,8 +423,9 @@ properties:
       calibrated:
         type: boolean
         default: false
-        description: Whether the amplitudes are calibrated. If not, each baseline and sub-band gets the
-          pulse in proportion to its noise, which stands in for its gain.
+        description: Whether the data are calibrated. If not, each baseline and sub-band gets the pulse
+          in proportion to its noise, which stands in for its gain, and with the antenna phases that the
+          steady sky shows. Where it shows none, they are random.
       memory_gb:
         type: number
         default: 1.0
@@ -466,6 +483,102 @@ properties:
         default: vla
         description: 'A quiet observation to put pulses into: a path, or `vla` for CASA''s own.'
     description: The sensitivity experiments.
+  depth:
+    type: object
+    additionalProperties: false
+    properties:
+      modes:
+        type: array
+        items:
+          type: string
+          enum:
+          - mwa
+          - askap
+          - meerkat
+          - vla
+        default:
+        - mwa
+        - askap
+        - meerkat
+        - vla
+        description: The observing modes.
+        minItems: 1
+      skies:
+        type: integer
+        default: 10
+        description: Skies with pulses in each mode, calibrated and raw.
+        minimum: 1
+      quiet_skies:
+        type: integer
+        default: 5
+        description: Skies without pulses, likewise.
+        minimum: 0
+      wsclean_skies:
+        type: integer
+        default: 1
+        description: Calibrated skies of each mode that WSClean images, if it is on the `PATH`.
+        minimum: 0
+      scene:
+        type: object
+        additionalProperties: false
+        properties:
+          widths:
+            type: array
+            items:
+              type: integer
+              minimum: 1
+            default:
+            - 1
+            - 4
+            - 12
+            - 36
+            description: The pulses' widths in steps. One above half of the observation is left out.
+            minItems: 1
+          pulses:
+            type: integer
+            default: 8
+            description: Pulses of each width in each sky.
+            minimum: 1
+            maximum: 16
+          faintest:
+            type: number
+            default: 5.0
+            description: The lowest thermal S/N of a pulse.
+            exclusiveMinimum: 0
+          brightest:
+            type: number
+            default: 30.0
+            description: The highest thermal S/N of a pulse.
+            exclusiveMinimum: 0
+          extras:
+            type: array
+            items:
+              type: string
+              enum:
+              - smearing
+              - bandpass
+              - flags
+              - extended
+              - side_lobes
+            default: []
+            description: What to add to the plain skies.
+          n_antennas:
+            type: integer
+            default: 0
+            description: Use the first so many antennas; 0 for the mode's.
+            minimum: 0
+          n_channels:
+            type: integer
+            default: 0
+            description: Channels, of the mode's width; 0 for the mode's.
+            minimum: 0
+          n_steps:
+            type: integer
+            default: 0
+            description: Time steps; 0 for the mode's.
+            minimum: 0
+        description: The skies and their pulses.
+    description: The depth of the search on real skies.
   paper:
     type: object
     additionalProperties: false

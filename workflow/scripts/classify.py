@@ -13,9 +13,8 @@ from triflare.pipeline import Pipeline
 def classify() -> None:
     source, params = StoredVisibilities(snakemake.input.visibilities), snakemake.params
     measurements = load(snakemake.input.measurements, Measurements)
-    result = Pipeline(source, snakemake.threads).classify(
-        measurements, params.settings, params.seed
-    )
+    pipeline = Pipeline(source, snakemake.threads).with_images(snakemake.input.images)
+    result = pipeline.classify(measurements, params.settings, params.seed)
     save(snakemake.output[0], replace(result, description=source.description))
 
 

@@ -8,7 +8,8 @@ from triflare.pipeline import Pipeline
 
 
 def detect() -> None:
-    scores = Pipeline(StoredVisibilities(snakemake.input), snakemake.threads).score(
+    pipeline = Pipeline(StoredVisibilities(snakemake.input.visibilities), snakemake.threads)
+    scores = pipeline.with_images(snakemake.input.images).score(
         snakemake.params.settings,
         part=int(snakemake.wildcards.part),
         n_parts=int(snakemake.wildcards.n_parts),

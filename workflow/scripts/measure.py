@@ -10,6 +10,7 @@ from triflare.pipeline import Pipeline
 
 def measure() -> None:
     pipeline = Pipeline(StoredVisibilities(snakemake.input.visibilities), snakemake.threads)
+    pipeline = pipeline.with_images(snakemake.input.images)
     detections = load(snakemake.input.triggers, Detections)
     save(snakemake.output[0], pipeline.measure(detections, snakemake.params.settings))
 

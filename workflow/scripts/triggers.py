@@ -10,8 +10,11 @@ from triflare.pipeline import Pipeline
 
 def find_triggers() -> None:
     pipeline = Pipeline(StoredVisibilities(snakemake.input.visibilities), snakemake.threads)
+    pipeline, params = pipeline.with_images(snakemake.input.images), snakemake.params
     scores = merge_scores([load(path, Scores) for path in snakemake.input.scores])
-    save(snakemake.output[0], pipeline.find_triggers(scores, snakemake.params.max_false_alarms))
+    save(
+        snakemake.output[0], pipeline.find_triggers(scores, params.max_false_alarms, params.imaging)
+    )
 
 
 search_stage(find_triggers)

@@ -1,28 +1,33 @@
 """The `classify` stage: from the measurements of the triggers to labelled candidates."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import replace
 from importlib.resources import files
 from math import nan
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from triflare.classify.feature_sets import FEATURE_SETS
-from triflare.classify.in_images import find_counterparts, is_wander, label_image_trigger
 from triflare.classify.model import Model
 from triflare.classify.network import predict
 from triflare.classify.settings import ClassifySettings
-from triflare.core.candidates import CLASSES, Candidate, SearchResult
+from triflare.core.candidates import CLASSES, SKY_LABELS, Candidate, SearchResult
 from triflare.core.errors import InputError
 from triflare.core.products import load
+from triflare.core.tables import Table
 from triflare.core.visibilities import SECONDS_PER_DAY, Setup, VisibilitySource
 from triflare.detect.methods import METHODS
-from triflare.imaging.product import StoredImages
 from triflare.measure.evidence import Subject, add_evidence
-from triflare.measure.in_images import ImageMeasurement, add_image_evidence
 from triflare.measure.light_curve import find_occupied_bands
 from triflare.measure.measurements import Measurement, Measurements
+
+if TYPE_CHECKING:  # a search without images loads none of their code
+    from triflare.imaging.product import StoredImages
+    from triflare.measure.in_images import ImageMeasurement
 
 _GAIN_CHANGE_REMARK = "the steady sky, brighter by no more than gains can make it"
 
@@ -53,19 +58,21 @@ def classify_triggers(
     labelled.sort(key=lambda subject: (-subject[0].significance, subject[0].mjd))
     is_repeat = _find_repeats([candidate for candidate, _, _ in labelled])
     kept = [subject for subject, repeat in zip(labelled, is_repeat, strict=True) if not repeat]
-    imaged = list(measurements.in_images.rows(ImageMeasurement))
-    rows = _join_searches(setup, kept, imaged)
+    rows = _join_searches(setup, kept, measurements.in_images)
+    rows.sort(key=lambda row: (-row[0].significance, row[0].mjd))
 
     def is_minor(row: int) -> bool:
-        return rows[row][0].label != "transient"
+        return rows[row][0].label not in SKY_LABELS
 
     candidates = [candidate for candidate, _ in rows]
     by_closure: dict[int, Subject] = {}
     for row in sorted(range(len(rows)), key=is_minor)[: settings.max_pictures]:
         candidate, basis = rows[row]
-        if not isinstance(basis, ImageMeasurement):
+        if isinstance(basis, tuple):
             by_closure[row] = candidate, *basis[1:]
         elif images:
+            from triflare.measure.in_images import add_image_evidence
+
             candidates[row] = add_image_evidence(images, candidate, basis)
     with_evidence = add_evidence(source, list(by_closure.values()), detections.settings, threads)
     for row, candidate in zip(by_closure, with_evidence, strict=True):
@@ -83,9 +90,15 @@ def load_model(path: str, method: str) -> Model:
 
 
 def _join_searches(
-    setup: Setup, by_closure: list[Subject], imaged: list[ImageMeasurement]
+    setup: Setup, by_closure: list[Subject], in_images: Table
 ) -> list[tuple[Candidate, Subject | ImageMeasurement]]:
-    """One row an event, most significant first, each with what it rests on."""
+    """One row an event, each with what it rests on."""
+    if not in_images.names:
+        return [(_apply_veto(*subject[:2]), subject) for subject in by_closure]
+    from triflare.classify.in_images import find_counterparts, is_wander, label_image_trigger
+    from triflare.measure.in_images import ImageMeasurement
+
+    imaged = list(in_images.rows(ImageMeasurement))
     closure_rows = [(candidate, each.location.vetoed) for candidate, each, _ in by_closure]
     counterparts = find_counterparts(setup, closure_rows, imaged)
     rows: list[tuple[Candidate, Subject | ImageMeasurement]] = [
@@ -100,7 +113,7 @@ def _join_searches(
             rows.append(
                 (replace(candidate, found_by="both") if index in in_both else candidate, each)
             )
-    return sorted(rows, key=lambda row: (-row[0].significance, row[0].mjd))
+    return rows
 
 
 def _tabulate(

@@ -10,6 +10,9 @@ from triflare.core.errors import InputError
 from triflare.planning.jobs import ObservationJobs, divide_into_jobs
 from triflare.planning.refusals import SKIPPED_STATUS, refusal_line
 
+_BOTH_SEARCHES = "closure and imaging, if its phases are good or can be solved"
+_NOT_ASKED = "phasing and imaging were not asked for"
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     options.add_observation_options(parser)
@@ -30,8 +33,10 @@ def run(arguments: Namespace) -> int:
 
 def _describe(plan: ObservationJobs, config: Config) -> str:
     # Imported here, so that the other commands start without NumPy and Numba.
+    from triflare.detect.methods import uses_images
     from triflare.detect.trials import list_blocks, list_dms, list_levels
     from triflare.ingest.observation import open_observation
+    from triflare.sky.fields import describe_fields, list_fields
 
     observation = open_observation(plan.observation.paths, config.ingest)
     setup, settings = observation.setup, config.detect
@@ -46,4 +51,9 @@ def _describe(plan: ObservationJobs, config: Config) -> str:
         "Dispersion": f"{len(dms)} trials up to {dms[-1]:.4g} pc/cm^3" if dms[-1] else "one trial",
         "Jobs": f"{plan.n_parts} a stage, each for {plan.part_gb:.3g} GB of input",
     }
-    return "\n".join([observation.description, *(f"{k:<15}{text}" for k, text in lines.items())])
+    verdicts = []
+    for field in list_fields(setup):
+        obstacle = field.obstacle if uses_images(settings.method, config.imaging) else _NOT_ASKED
+        verdicts.append((field, f"closure only, as {obstacle}" if obstacle else _BOTH_SEARCHES))
+    options_text = (f"{name:<15}{text}" for name, text in lines.items())
+    return "\n".join([observation.description, *options_text, describe_fields(setup, verdicts)])

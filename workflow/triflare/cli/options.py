@@ -31,6 +31,9 @@ def add_observation_options(parser: ArgumentParser) -> None:
 def add_setting_options(parser: ArgumentParser) -> None:
     parser.add_argument("--config", type=Path, metavar="YAML", help="a file of settings")
     parser.add_argument("--method", choices=("matched", "paper"), help="default: matched")
+    parser.add_argument(
+        "--closure-only", action="store_true", help="skip phasing and imaging: the quickest look"
+    )
     parser.add_argument("--dm-max", metavar="DM", help="the highest DM tried, in pc/cm^3")
     parser.add_argument("--data-column", metavar="NAME", help="a Measurement Set's data column")
 
@@ -49,6 +52,8 @@ def chosen_config(arguments: Namespace) -> Config:
     config = load_config(read_config_file(arguments.config) if arguments.config else {})
     for key, section in SHORTCUTS.items():
         config = load_config({section: {key: getattr(arguments, key)}}, defaults=config)
+    if arguments.closure_only:
+        config = replace(config, imaging=replace(config.imaging, enabled=False))
     if model := config.classify.model:
         absolute = str(Path(model).expanduser().absolute())
         config = replace(config, classify=replace(config.classify, model=absolute))

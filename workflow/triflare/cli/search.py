@@ -16,7 +16,7 @@ from triflare.planning.locks import lock_results
 from triflare.planning.ownership import require_apart
 from triflare.planning.refusals import SKIPPED_STATUS
 
-SHOWN_TRANSIENTS = 5
+SHOWN_ROWS = 5
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -60,8 +60,11 @@ def _print_summary(folder: Path) -> None:
     sys.stderr.write((folder / STATE / "notices.txt").read_text("utf-8"))
     with (folder / "candidates.csv").open(encoding="utf-8", newline="") as file:
         rows = list(csv.DictReader(file))
-    for row in [row for row in rows if row["label"] == "transient"][:SHOWN_TRANSIENTS]:
-        print("#{id}  {utc}  {significance} sigma  {width_s} s  {observation}".format(**row))
+    in_sky = [row for label in ("transient", "variable") for row in rows if row["label"] == label]
+    for row in in_sky[:SHOWN_ROWS]:
+        print(
+            "#{id}  {utc}  {significance} sigma  {width_s} s  {label}  {observation}".format(**row)
+        )
     labels = Counter(row["label"] for row in rows)
-    print(f"{labels['transient']} transient, {labels['rfi']} rfi, {labels['noise']} noise")
+    print(", ".join(f"{labels[name]} {name}" for name in ("transient", "variable", "rfi", "noise")))
     print(f"Table:  {folder / 'candidates.csv'}\nReport: {folder / 'report.html'}")

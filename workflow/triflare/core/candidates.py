@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from triflare.core.visibilities import Setup
 
 CLASSES = ("noise", "transient", "rfi")  # the order of every class axis
+SKY_LABELS = ("transient", "variable")  # a variable is a transient that is fainter than its source
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ Baseline (i, j) has i < j and uvw = position_j - position_i. A source of flux S 
 cosines (l, m, n) gives V = S exp(+2 pi i (u l + v m + w (n - 1)) freq / c).
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -47,6 +47,15 @@ class Setup:
         """The steps of each scan. No time filter reaches from one scan into another."""
         edges = [0, *(np.flatnonzero(np.diff(self.scan)) + 1).tolist(), len(self.scan)]
         return [range(start, stop) for start, stop in zip(edges, edges[1:], strict=False)]
+
+    def select_steps(self, steps: slice | NDArray[np.int64]) -> "Setup":
+        return replace(
+            self,
+            mjd=self.mjd[steps],
+            step_s=self.step_s[steps],
+            scan=self.scan[steps],
+            phase_centre_rad=self.phase_centre_rad[steps],
+        )
 
     def scan_of(self, step: int) -> range:
         start, stop = np.searchsorted(self.scan, self.scan[step] + np.arange(2))

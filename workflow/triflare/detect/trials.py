@@ -34,11 +34,6 @@ class Block:
     series: tuple[TrialSeries, ...]
 
     @property
-    def sweeps(self) -> tuple[TrialSeries, ...]:
-        """The name by which `triflare inspect` reads `series`."""
-        return self.series
-
-    @property
     def keeps_drift(self) -> bool:
         return bool(keeps_drift(self.filters[0], len(self.scan)))
 

@@ -1,12 +1,9 @@
 """Hold a long observation in memory one stretch at a time."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from triflare.core.visibilities import Setup, Visibilities, VisibilitySource
 
-_BY_STEP = ("mjd", "step_s", "scan", "phase_centre_rad")
 _BYTES_PER_SAMPLE = 12
 _STEPS = 48, 400  # the fewest and the most in a stretch, unless the observation is shorter
 
@@ -21,8 +18,7 @@ def plan_stretches(setup: Setup, max_gb: float) -> list[range]:
 
 def read_stretch(source: VisibilitySource, steps: range) -> Visibilities:
     """A copy, which may be written to."""
-    whole, own = source.setup, slice(steps.start, steps.stop)
-    setup = replace(whole, **{name: getattr(whole, name)[own] for name in _BY_STEP})
+    setup = source.setup.select_steps(slice(steps.start, steps.stop))
     data, weight = np.empty(setup.shape, np.complex64), np.empty(setup.shape, np.float32)
     for band, hand in np.ndindex(setup.shape[:2]):
         data[band, hand], weight[band, hand] = source.read(band, hand, steps.start, steps.stop)

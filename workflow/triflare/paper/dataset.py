@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from triflare.closure.paper_features import ClosureProducts, feature_vector
 from triflare.core.products import load
 from triflare.core.visibilities import Visibilities
-from triflare.simulate.schedule import select_steps
 from triflare.train.samples import LabelledFeatures
 
 PARTS = ("training", "validation", "test")
@@ -42,7 +41,7 @@ class Dataset:
 def labelled_steps(vis: Visibilities, truth: Truth) -> Visibilities:
     """One step a sample."""
     data, weight = vis.data.take(truth.step, axis=2), vis.weight.take(truth.step, axis=2)
-    return Visibilities(select_steps(vis.setup, truth.step), data, weight, vis.uvw_m[truth.step])
+    return Visibilities(vis.setup.select_steps(truth.step), data, weight, vis.uvw_m[truth.step])
 
 
 def load_dataset(closure: str | Path, truth: str | Path) -> Dataset:

@@ -1,11 +1,13 @@
 """What makes a job run again: its settings, and the library code that it reaches."""
 
+import ast
 import hashlib
 import re
 from functools import cache
 from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1]
+PIPELINE = PACKAGE / "pipeline.py"
 IMPORT = re.compile(r"^\s*(?:from|import) triflare\.([\w.]+)(?: import (\([^)]*|.*))?", re.M)
 
 
@@ -36,12 +38,29 @@ def _imported_files(path: Path) -> set[Path]:
     if path.suffix != ".py":
         return set()
     text = _content(path).decode()
+    if path == PIPELINE:  # what its functions import counts only for the files that use them
+        text = re.sub(r"^ .*", "", text, flags=re.M)
+    elif "triflare.pipeline" in text:
+        text += _pipeline_code_used_by(text)
     files = set(path.with_name("templates").glob("*")) if '"templates"' in text else set()
     for module, names in IMPORT.findall(text):
         stem = PACKAGE.joinpath(*module.split("."))
-        files.add(stem.with_suffix(".py"))
+        files.update((stem.with_suffix(".py"), stem / "__init__.py"))
         files.update(stem / f"{name}.py" for name in re.findall(r"\w+", names))
     return {file for file in files if file.is_file()}
+
+
+def _pipeline_code_used_by(text: str) -> str:
+    """The functions and methods of pipeline.py that `text` names, and those that they name."""
+    nodes = ast.walk(ast.parse(_content(PIPELINE)))
+    unused = {node.name: node for node in nodes if isinstance(node, ast.FunctionDef)}
+    used: list[ast.AST] = [ast.parse(text)]
+    for tree in used:
+        for node in ast.walk(tree):
+            name = node.name if isinstance(node, ast.alias) else getattr(node, "attr", "")
+            if name in unused:
+                used.append(unused.pop(name))
+    return "\n".join(map(ast.unparse, used[1:]))
 
 
 @cache

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
-from triflare.core.candidates import SearchResult
+from triflare.core.candidates import SKY_LABELS, SearchResult
 from triflare.report.table import Row
 
 PICTURES_A_PROCESS = 2  # fewer do not repay a process and its figure
@@ -14,12 +14,12 @@ PICTURES_A_PROCESS = 2  # fewer do not repay a process and its figure
 def draw_pictures(
     rows: Sequence[Row], results: Mapping[str, SearchResult], limit: int, threads: int = 1
 ) -> dict[int, bytes]:
-    """PNGs by row id, for at most `limit` of the rows that have evidence, transients first.
+    """PNGs by row id, for at most `limit` of the rows that have evidence, the sky's first.
 
     One that could not be drawn is empty.
     """
     drawable = [row for row in rows if row.candidate.evidence is not None]
-    drawable.sort(key=lambda row: row.candidate.label != "transient")
+    drawable.sort(key=lambda row: row.candidate.label not in SKY_LABELS)
     subjects = [(row, results[row.observation].setup) for row in drawable[:limit]]
     if not subjects:
         return {}

@@ -17,14 +17,19 @@ from triflare.core.candidates import CLASSES, Candidate, Evidence
 from triflare.core.visibilities import Setup
 from triflare.report.table import Row, printable
 
-CLASS_COLOURS = {"noise": "#6b7280", "transient": "#0072b2", "rfi": "#d55e00"}
+LABEL_COLOURS = {
+    "noise": "#6b7280",
+    "transient": "#0072b2",
+    "variable": "#007a5a",
+    "rfi": "#d55e00",
+}
 PANELS = (  # title, x label and y label, row by row
     ("Light curve", "time from the event (s)", "σ"),
     ("Closure products", "real (noise units)", "imaginary"),
     ("Image", "east (arcmin)", "north (arcmin)"),
     ("Dynamic spectrum", "time from the event (s)", "frequency (MHz)"),
     ("Antenna amplitudes", "antenna", "relative amplitude"),
-    ("Class posteriors", "probability in each dropout pass", ""),
+    ("Class posteriors", "", ""),
 )
 ENGINEERING = EngFormatter(sep="")
 STYLE = {
@@ -76,7 +81,7 @@ class CandidateFigure:
         for axes in self.axes:
             for artist in (*axes.lines, *axes.collections, *axes.images, *axes.texts):
                 artist.remove()
-        colour = CLASS_COLOURS[candidate.label]
+        colour = LABEL_COLOURS[candidate.label]
         name = printable(row.observation)
         self.heading.set(text=f"#{row.id}  {candidate.label}  {name}", color=colour)
         self.summary.set_text(_summary(row))
@@ -111,6 +116,7 @@ def _summary(row: Row) -> str:
         parts.append(f"DM {candidate.dm:.4g}")
     if cells["ra_deg"]:
         parts.append(f"RA {candidate.ra_deg:.4f}°, Dec {candidate.dec_deg:.4f}°")
+    parts.append(f"found by {candidate.found_by}")
     return " · ".join(parts)
 
 
@@ -179,10 +185,16 @@ def _antennas(axes: Axes, evidence: Evidence, setup: Setup, colour: str) -> None
 
 
 def _posteriors(axes: Axes, evidence: Evidence) -> None:
+    """An image row has one set of probabilities, and no network behind it."""
+    is_single = len(evidence.posteriors) == 1
+    axes.set_xlabel("probability" if is_single else "probability in each dropout pass")
     spread = np.linspace(-0.28, 0.28, len(evidence.posteriors))
     for place, (name, passes) in enumerate(zip(CLASSES, evidence.posteriors.T, strict=True)):
-        colour = CLASS_COLOURS[name]
-        axes.plot(passes, place + spread, "o", color=colour, markersize=3, alpha=0.4, mew=0)
+        colour = LABEL_COLOURS[name]
+        if is_single:
+            axes.plot([0, *passes], [place] * 2, color=colour, linewidth=14, solid_capstyle="butt")
+        else:
+            axes.plot(passes, place + spread, "o", color=colour, markersize=3, alpha=0.4, mew=0)
         axes.plot([passes.mean()] * 2, [place - 0.38, place + 0.38], color="black")
     axes.set_yticks(range(len(CLASSES)), CLASSES)
     axes.set(xlim=(-0.04, 1.04), ylim=(-0.5, len(CLASSES) - 0.5))

@@ -13,6 +13,7 @@ from triflare.core.products import atomic_path
 
 MJD_EPOCH = datetime(1858, 11, 17)
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_FREE_TEXT = ("observation", "remark")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -32,12 +33,12 @@ COLUMNS = (
     Column("mjd", "Centre, UTC, at the top of the band", "time.epoch", "d", format=".9f"),
     Column("utc", "The same time in ISO 8601", "time.epoch", "", "char", "s"),
     Column("width_s", "Duration", "time.duration", "s"),
-    Column("freq_lo_mhz", "Bottom of the lit band", "em.freq;stat.min", "MHz", format=".4f"),
-    Column("freq_hi_mhz", "Top of the lit band", "em.freq;stat.max", "MHz", format=".4f"),
+    Column("freq_lo_mhz", "Bottom of the event's band", "em.freq;stat.min", "MHz", format=".4f"),
+    Column("freq_hi_mhz", "Top of the event's band", "em.freq;stat.max", "MHz", format=".4f"),
     Column("dm", "Dispersion measure", "phys.dispMeasure", "pc.cm**-3", format=".5g"),
     Column("significance", "Gaussian-equivalent sigmas of one trial", "stat.snr", format=".2f"),
     Column("false_alarms", "Events this strong expected by chance", "stat.value", format=".3g"),
-    Column("label", "transient, rfi or noise", "meta.code.class", "", "char", "s"),
+    Column("label", "transient, variable, rfi or noise", "meta.code.class", "", "char", "s"),
     Column("p_transient", "Mean probability of a transient", "stat.probability", format=".4f"),
     Column("p_rfi", "Mean probability of interference", "stat.probability", format=".4f"),
     Column("p_noise", "Mean probability of noise", "stat.probability", format=".4f"),
@@ -45,6 +46,8 @@ COLUMNS = (
     Column("ra_deg", "Right ascension, ICRS", "pos.eq.ra;meta.main", "deg", format=".7f"),
     Column("dec_deg", "Declination, ICRS", "pos.eq.dec;meta.main", "deg", format=".7f"),
     Column("position_error_deg", "Error of the position", "stat.error;pos", "deg", format=".3g"),
+    Column("found_by", "The search: closure, image or both", "meta.code", "", "char", "s"),
+    Column("remark", "Why it has its label, or no position", "meta.note", "", "unicodeChar", "s"),
 )
 
 
@@ -79,7 +82,8 @@ def write_csv(path: Path, rows: Sequence[Row]) -> None:
         writer = csv.DictWriter(file, [column.name for column in COLUMNS], lineterminator="\n")
         writer.writeheader()
         for row in rows:
-            writer.writerow(row.cells | {"observation": spreadsheet_text(row.observation)})
+            cells = row.cells
+            writer.writerow(cells | {name: spreadsheet_text(cells[name]) for name in _FREE_TEXT})
 
 
 def spreadsheet_text(name: str) -> str:

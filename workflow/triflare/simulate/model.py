@@ -9,7 +9,7 @@ from triflare.core.errors import InputError
 from triflare.core.geometry import ground_axes, uvw_axes
 from triflare.core.visibilities import Setup, Visibilities
 from triflare.simulate.arrays import Array, load_array
-from triflare.simulate.schedule import plan_observation, select_steps
+from triflare.simulate.schedule import plan_observation
 from triflare.simulate.settings import SimulateSettings
 from triflare.simulate.sky import Source, draw_sources, observe_sky
 
@@ -27,7 +27,7 @@ class SkyModel:
         n_channels, n_polarisations, n_steps, n_baselines = self.setup.shape
         length = max(1, _SAMPLES_PER_BLOCK // (n_channels * n_polarisations * n_baselines))
         for start in range(0, n_steps, length):
-            yield observe_sky(select_steps(self.setup, slice(start, start + length)), self.sources)
+            yield observe_sky(self.setup.select_steps(slice(start, start + length)), self.sources)
 
 
 def simulate_sky(settings: SimulateSettings, seed: int = 0, array: Array | None = None) -> SkyModel:

@@ -1,10 +1,7 @@
 """Plan an observation: its times, channels and phase centre."""
 
-from dataclasses import replace
-
 import erfa
 import numpy as np
-from numpy.typing import NDArray
 
 from triflare.core.errors import InputError
 from triflare.core.geometry import track_uvw_m
@@ -62,16 +59,6 @@ def blank_visibilities(setup: Setup) -> Visibilities:
     """An empty sky with no noise, and a weight of 1 everywhere."""
     data, weight = np.zeros(setup.shape, np.complex64), np.ones(setup.shape, np.float32)
     return Visibilities(setup, data, weight, track_uvw_m(setup))
-
-
-def select_steps(setup: Setup, steps: slice | NDArray[np.int64]) -> Setup:
-    return replace(
-        setup,
-        mjd=setup.mjd[steps],
-        step_s=setup.step_s[steps],
-        scan=setup.scan[steps],
-        phase_centre_rad=setup.phase_centre_rad[steps],
-    )
 
 
 def mjd_at(setup: Setup, step: float) -> float:

@@ -12,7 +12,6 @@ from triflare.evaluate.depth.settings import DepthScene
 from triflare.inject.real_sky import RealSky, plan_real_sky
 from triflare.simulate.geometry import draw_offset
 from triflare.simulate.modes import MODES
-from triflare.simulate.schedule import select_steps
 
 _PLACES_TRIED = 4  # for each pulse; that farthest from the others is taken
 
@@ -45,7 +44,7 @@ class Scene:
     def baselines(self) -> NDArray[np.float64]:
         """(baseline,) lengths on the sky, in wavelengths."""
         setup = self.truth.setup
-        u_m, v_m, _ = track_uvw_m(select_steps(setup, slice(0, 1)))[0].T
+        u_m, v_m, _ = track_uvw_m(setup.select_steps(slice(0, 1)))[0].T
         return np.hypot(u_m, v_m) * setup.freq_hz.mean() / SPEED_OF_LIGHT_M_S
 
     @property

@@ -14,6 +14,7 @@ from triflare.core.visibilities import VisibilitySource
 from triflare.detect.settings import DetectSettings
 from triflare.evaluate.recovery.settings import RecoverySettings
 from triflare.evaluate.recovery.stretch import Search, Stretch
+from triflare.imaging.settings import ImagingSettings
 from triflare.ingest.stretches import plan_stretches
 from triflare.inject.transients import Transient
 from triflare.measure.settings import LocaliseSettings
@@ -46,6 +47,7 @@ def measure_completeness(
     detect: DetectSettings,
     classify: ClassifySettings,
     localise: LocaliseSettings = LocaliseSettings(),
+    imaging: ImagingSettings = ImagingSettings(),
     *,
     seed: int = 0,
     threads: int = 1,
@@ -58,13 +60,15 @@ def measure_completeness(
             replace(detect, method=method),
             classify if method == detect.method else replace(classify, model=""),
             localise,
+            imaging,
             seed,
             threads,
         )
         for method in settings.methods
     ]
     stretches = [
-        Stretch(source, steps, searches) for steps in plan_stretches(setup, settings.memory_gb)
+        Stretch(source, steps, searches, settings.calibrated)
+        for steps in plan_stretches(setup, settings.memory_gb)
     ]
     fluxes = np.unique(settings.fluxes)
     width_s = np.unique(settings.widths) * np.median(setup.step_s)
@@ -86,7 +90,7 @@ def measure_completeness(
                 )
                 for distance_deg in np.tile(offset_deg, settings.repeats)
             ]
-            met = _place_and_search(rng, stretches, pulses, None if settings.calibrated else noise)
+            met = _place_and_search(rng, stretches, pulses, noise)
             counts[:, :, i, j] = met.reshape(2, len(searches), settings.repeats, -1).sum(axis=2)
     axes = fluxes, width_s, offset_deg
     return Completeness(settings.methods, *axes, image_noise, settings.repeats, *counts)
@@ -96,7 +100,7 @@ def _place_and_search(
     rng: np.random.Generator,
     stretches: list[Stretch],
     pulses: list[Transient],
-    even_noise: float | None,
+    typical_noise: float,
 ) -> NDArray[np.bool_]:
     """Whether each pulse is listed and whether it is found: (2, method, pulse)."""
     width_s, outcomes = pulses[0].width_s, []
@@ -104,7 +108,7 @@ def _place_and_search(
         stretch = stretches[rng.integers(len(stretches))]
         if times := stretch.draw_times(rng, width_s):
             placed = [replace(pulse, mjd=mjd) for pulse, mjd in zip(pulses, times, strict=False)]
-            outcomes.append(stretch.recover(placed, even_noise))
+            outcomes.append(stretch.recover(placed, typical_noise))
             pulses = pulses[len(placed) :]
     return np.concatenate(outcomes, axis=-1)
 

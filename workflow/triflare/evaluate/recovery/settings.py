@@ -40,8 +40,9 @@ class RecoverySettings:
     dm: float = setting(0.0, "The pulses' dispersion measure, in pc/cm^3.", minimum=0)
     calibrated: bool = setting(
         False,
-        "Whether the amplitudes are calibrated. If not, each baseline and sub-band gets the pulse "
-        "in proportion to its noise, which stands in for its gain.",
+        "Whether the data are calibrated. If not, each baseline and sub-band gets the pulse in "
+        "proportion to its noise, which stands in for its gain, and with the antenna phases that "
+        "the steady sky shows. Where it shows none, they are random.",
     )
     memory_gb: float = setting(
         1.0, "How much of a long observation is searched at a time.", exclusiveMinimum=0

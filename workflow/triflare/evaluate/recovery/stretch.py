@@ -10,14 +10,16 @@ from numpy.typing import NDArray
 from triflare.classify.settings import ClassifySettings
 from triflare.core.candidates import Candidate
 from triflare.core.visibilities import SECONDS_PER_DAY, Setup, Visibilities, VisibilitySource
+from triflare.detect.methods import uses_images
 from triflare.detect.settings import DetectSettings
 from triflare.evaluate.matching import labels_at, matches
 from triflare.filters.noise_level import measure_noise
+from triflare.imaging.settings import ImagingSettings
 from triflare.ingest.stretches import read_stretch
 from triflare.inject.transients import Transient
 from triflare.measure.settings import LocaliseSettings
 from triflare.pipeline import Pipeline
-from triflare.simulate.schedule import select_steps
+from triflare.sky.chunk import baseline_gains
 
 _WIDTHS_APART = 10  # pulses closer than this, plus ten steps, would raise one another's noise
 _CLEAR_GAIN = 3.0  # in significance
@@ -30,6 +32,7 @@ class Search:
     detect: DetectSettings
     classify: ClassifySettings
     localise: LocaliseSettings
+    imaging: ImagingSettings
     seed: int
     threads: int
 
@@ -39,7 +42,9 @@ class Search:
             self.classify, max_false_alarms=self.classify.max_false_alarms * share, max_pictures=0
         )
         pipeline = Pipeline(vis, self.threads)
-        return pipeline.run(self.detect, settings, self.localise, self.seed).candidates
+        return pipeline.run(
+            self.detect, settings, self.localise, self.seed, self.imaging
+        ).candidates
 
 
 @dataclass(frozen=True)
@@ -56,16 +61,38 @@ class Stretch:
     source: VisibilitySource
     steps: range
     searches: Sequence[Search]
+    calibrated: bool
 
     @cached_property
     def setup(self) -> Setup:
-        return select_steps(self.source.setup, slice(self.steps.start, self.steps.stop))
+        return self.source.setup.select_steps(slice(self.steps.start, self.steps.stop))
 
     @cached_property
     def survey(self) -> _Survey:
         vis = read_stretch(self.source, self.steps)
         samples = np.count_nonzero(vis.weight, axis=(0, 1, 3))
         return _Survey(measure_noise(vis), samples, self._search(vis))
+
+    @cached_property
+    def phases(self) -> list[tuple[NDArray[np.int64], NDArray[np.complex64]]]:
+        """For each field, its steps and the (band, polarisation, antenna) phases of its gains.
+
+        They are those of the `sky` stage. Where no steady source vouches for any, they are random,
+        so that imaging gets no credit for pulses which it might not have focused.
+        """
+        imaging = [each for each in self.searches if uses_images(each.detect.method, each.imaging)]
+        if self.calibrated or not imaging:
+            return []
+        search, setup = imaging[0], self.setup
+        pipeline = Pipeline(read_stretch(self.source, self.steps), search.threads)
+        turns = np.random.default_rng(search.seed).random(setup.n_antennas)
+        phases = []
+        for each in pipeline.model_sky(search.localise).fields:
+            sky = each.plan.sky if each.plan else None
+            is_known = sky is not None and (len(sky.offset) or np.angle(sky.bandpass).any())
+            angle = np.angle(sky.bandpass) if sky and is_known else 2 * np.pi * turns[None, None]
+            phases.append((each.field.steps, np.exp(1j * angle).astype(np.complex64)))
+        return phases
 
     def draw_times(self, rng: np.random.Generator, width_s: float) -> list[float]:
         """Well separated MJDs in random order, perhaps none. Any time with data is as likely."""
@@ -79,17 +106,22 @@ class Stretch:
         jitter_s = rng.uniform(-0.5, 0.5, len(steps)) * setup.step_s[steps]
         return (setup.mjd[steps] + jitter_s / SECONDS_PER_DAY).tolist()
 
-    def recover(self, pulses: Sequence[Transient], even_noise: float | None) -> NDArray[np.bool_]:
+    def recover(self, pulses: Sequence[Transient], typical_noise: float) -> NDArray[np.bool_]:
         """Whether each pulse is listed, and whether as a transient: (2, method, pulse).
 
-        With `even_noise`, the pulses are added to data that are scaled to have that noise.
+        Unless the data are calibrated, the pulses get their gains: amplitudes that follow the noise
+        over `typical_noise`, and `phases`.
         """
         vis, noise = read_stretch(self.source, self.steps), self.survey.noise
-        gain = np.where(noise > 0, noise / even_noise, 1)[:, :, None] if even_noise else 1
-        vis.data[:] /= gain
+        added = replace(vis, data=np.zeros_like(vis.data))
         for pulse in pulses:
-            pulse.add_to(vis)
-        vis.data[:] *= gain
+            pulse.add_to(added)
+        if not self.calibrated:
+            added.data[:] *= np.where(noise > 0, noise / typical_noise, 1)[:, :, None]
+        for steps, phases in self.phases:
+            added.data[:, :, steps] *= baseline_gains(phases)[:, :, None]
+        vis.data[:] += added.data
+        del added
         outcomes = np.zeros((2, len(self.searches), len(pulses)), bool)
         for method, candidates in enumerate(self._search(vis)):
             before = self.survey.candidates[method]
