@@ -16,7 +16,6 @@ from triflare.inject.emitters import Emitter
 from triflare.inject.gains import apply_gains, draw_gains
 from triflare.measure import locator, veto
 from triflare.measure.measurements import Measurements
-from triflare.planning.rerun import PACKAGE, source_files
 from triflare.simulate.arrays import random_array
 from triflare.simulate.geometry import offset_at
 from triflare.simulate.schedule import blank_visibilities
@@ -160,27 +159,21 @@ def test_an_array_of_more_than_1024_antennas_is_searched():
     assert found.evidence.closure_products.real.min() > 3
 
 
-def test_a_search_imports_nothing_that_stands_beside_it(tmp_path):
+def modules_loaded_by(settings, folder):
     vis = quiet_sky(30)
-    write_observation(tmp_path / "one.uvh5", triflare.add_events(vis, pulses(vis.setup, [15], 0)))
-    code = (
-        "import sys, triflare; assert triflare.search('one.uvh5').candidates; print(*sys.modules)"
-    )
-    loaded = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).split()
+    write_observation(folder / "one.uvh5", triflare.add_events(vis, pulses(vis.setup, [15], 0)))
+    search = f"assert triflare.search('one.uvh5', {settings}).candidates"
+    code = f"import sys, triflare; {search}; print(*sys.modules)"
+    return subprocess.check_output([sys.executable, "-c", code], cwd=folder, text=True).split()
+
+
+def test_a_search_imports_nothing_that_stands_beside_it(tmp_path):
+    loaded = modules_loaded_by("", tmp_path)
     packages = {name.split(".")[1] for name in loaded if name.startswith("triflare.")}
     assert "classify" in packages and not packages & BESIDE_THE_SEARCH
 
 
-@pytest.mark.parametrize(
-    ("stage", "later"),
-    [
-        ("filters", "closure detect measure classify"),
-        ("detect", "measure classify"),
-        ("measure", "classify"),
-        ("classify", "report"),
-    ],
-)
-def test_no_stage_reaches_a_later_one_or_what_stands_beside_the_search(stage, later):
-    reached = {path for module in (PACKAGE / stage).glob("*.py") for path in source_files(module)}
-    packages = {path.relative_to(PACKAGE).parts[0] for path in reached}
-    assert "core" in packages and not packages & {*later.split(), *BESIDE_THE_SEARCH}
+def test_a_closure_search_loads_nothing_of_the_image_search(tmp_path):
+    loaded = modules_loaded_by("imaging=triflare.ImagingSettings(enabled=False)", tmp_path)
+    images = {name for name in loaded if name.startswith(("triflare.sky", "triflare.imaging."))}
+    assert images == {"triflare.imaging.settings"}

@@ -12,6 +12,7 @@ from triflare.detect.settings import DetectSettings
 from triflare.evaluate.recovery.completeness import measure_completeness
 from triflare.evaluate.recovery.outputs import draw_completeness, write_table
 from triflare.evaluate.recovery.settings import RecoverySettings
+from triflare.imaging.settings import ImagingSettings
 from triflare.ingest.stretches import plan_stretches
 from triflare.inject.events import add_events
 from triflare.inject.gains import apply_gains, draw_gains
@@ -19,7 +20,9 @@ from triflare.inject.noise import add_noise
 from triflare.inject.transients import Transient
 from triflare.simulate.arrays import load_array
 from triflare.simulate.schedule import blank_visibilities, plan_observation
+from triflare.simulate.sky import draw_sources, observe_sky
 
+CLOSURE_ONLY = ImagingSettings(enabled=False)
 SETTINGS = RecoverySettings(fluxes=(1, 30, 1000), widths=(1, 4), offsets=(0, 1), repeats=4)
 
 
@@ -29,9 +32,11 @@ def quiet(sigma=1.0, **plan):
     return add_noise(np.random.default_rng(2), blank_visibilities(setup), sigma)
 
 
-def measure(vis, **changes):
+def measure(vis, imaging=CLOSURE_ONLY, **changes):
     settings = replace(SETTINGS, **changes)
-    return measure_completeness(vis, settings, DetectSettings(), ClassifySettings())
+    return measure_completeness(
+        vis, settings, DetectSettings(), ClassifySettings(), imaging=imaging
+    )
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +63,9 @@ def test_pulses_that_the_model_rejects_are_listed_but_not_found(tmp_path):
     save(tmp_path / "all_rfi.h5", replace(model, biases=biases))
     settings = replace(SETTINGS, methods=("matched",), fluxes=(100,), widths=(1,))
     classify = ClassifySettings(model=str(tmp_path / "all_rfi.h5"))
-    result = measure_completeness(quiet(), settings, DetectSettings(), classify)
+    result = measure_completeness(
+        quiet(), settings, DetectSettings(), classify, imaging=CLOSURE_ONLY
+    )
     assert (result.listed.sum(), result.found.sum()) == (8, 0)
 
 
@@ -78,6 +85,21 @@ def test_raw_amplitudes_do_not_change_what_is_found():
     raw = apply_gains(vis, draw_gains(np.random.default_rng(0), vis.setup, amplitude=1.5))
     faint, bright = measure(raw, **changes).listed[0].sum(axis=(1, 2))
     assert faint == 0 and bright >= 7
+
+
+@pytest.mark.parametrize(
+    ("sky", "raw", "calibrated", "imaged"),
+    [(1, True, False, True), (0, False, True, True), (0, True, False, False)],
+)
+def test_pulses_too_faint_for_closure_are_found_where_the_phases_are_known(
+    sky, raw, calibrated, imaged
+):
+    rng, vis = np.random.default_rng(0), quiet(n_steps=120, bandwidth_hz=2e6)
+    vis.data[:] += sky * observe_sky(vis.setup, draw_sources(rng, 3, 0.1, 1)).data
+    vis = apply_gains(vis, draw_gains(rng, vis.setup)) if raw else vis
+    pulses = {"fluxes": (10,), "widths": (1,), "offsets": (0.5,), "repeats": 12}
+    result = measure(vis, ImagingSettings(), methods=("matched",), calibrated=calibrated, **pulses)
+    assert result.found.sum() >= 7 if imaged else result.found.sum() <= 3
 
 
 def test_the_observations_own_transients_are_not_counted():

@@ -25,6 +25,16 @@ def test_the_key_covers_what_python_loads_and_a_job_starts_light(stage):
     assert not {"torch", "pyuvdata", "matplotlib", "pandas", "snakemake"} & set(loaded)
 
 
+def test_a_job_depends_on_its_own_stage_of_the_pipeline_and_a_whole_search_on_all():
+    stages = "sky/phasing/gains imaging/chunk_search detect/scoring measure/veto classify/network"
+    modules = [PACKAGE / f"{name}.py" for name in stages.split()]
+    for index, script in enumerate(("sky", "imaging", "detect", "measure", "classify")):
+        reached = source_files(SCRIPTS / f"{script}.py")
+        assert modules[index] in reached and not reached & set(modules[index + 1 :])
+    for script in ("recover", "sensitivity", "depth_sky"):
+        assert set(modules) <= source_files(SCRIPTS / f"{script}.py")
+
+
 @pytest.mark.parametrize("stage", STAGES.split())
 def test_a_stage_imports_no_later_one_and_nothing_beside_the_search(stage):
     later = set(STAGES.partition(stage)[2].split()) | NOT_IN_A_SEARCH

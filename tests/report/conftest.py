@@ -10,6 +10,7 @@ from triflare.simulate.arrays import load_array
 from triflare.simulate.schedule import plan_observation
 
 NAME = '=1+2 <img src=x onerror="document.title=1"> $é_{a}$ & b.ms'
+SEARCHES = "Field 1: closure and imaging.\nField 2: closure only, as it <moves>"
 
 
 def make_evidence(rng, n_bands, n_antennas):
@@ -31,7 +32,7 @@ def make_evidence(rng, n_bands, n_antennas):
 
 @pytest.fixture(scope="session")
 def results():
-    """Two observations, whose candidates rank 30 (rfi), 12, 9 and 8 (no evidence) sigma."""
+    """Two observations, whose candidates rank 30 (rfi), 12, 9 (variable) and 8 (no evidence) sigma."""
     rng = np.random.default_rng(0)
     setup = plan_observation(load_array("atca"), n_steps=60, n_channels=8, n_scans=2)
     setup = replace(setup, telescope="<b>ATCA</b>", mjd=setup.mjd - setup.mjd[0] + 60000.5)
@@ -48,13 +49,17 @@ def results():
         ra_deg=150.25,
         dec_deg=-30.5,
         position_error_deg=0.001,
-        remark="",
+        remark="=a steady source, <b>brighter</b>",
+        label="variable",
+        found_by="image",
+        p_transient_std=np.nan,
+        evidence=replace(first.evidence, posteriors=np.array([[0.1, 0.9, 0]])),
         image=SkyImage(rng.normal(size=(32, 32)), 0.002),
     )
     rfi = replace(first, significance=30.0, label="rfi", mjd=setup.mjd[40])
     faint = replace(first, significance=8.0, dm=20.0, evidence=None)
     peaks = np.where(np.arange(60) == 5, np.nan, rng.normal(3, 0.4, 60)).astype(np.float32)
-    result = SearchResult(setup, "matched", 5000, 5.1, peaks, (first, faint))
+    result = SearchResult(setup, "matched", 5000, 5.1, peaks, (first, faint), searches=SEARCHES)
     return {NAME: result, "plain.uvh5": replace(result, candidates=(rfi, placed))}
 
 

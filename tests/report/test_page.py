@@ -40,7 +40,14 @@ def test_names_stay_text(page, results):
     assert page.locator("article h3").all_inner_texts() == list(results)
     assert "<b>ATCA</b>" in page.locator("article").first.inner_text()
     assert "<i>bad</i>.ms: everything is flagged" in page.locator("#skipped").inner_text()
-    assert page.title() == "triflare: 3 transients"
+    assert page.title() == "triflare: 2 transients"
+
+
+def test_the_page_counts_variables_and_says_which_searches_ran(page, results):
+    assert "2 transients, 1 variable, 1 rfi and 0 noise" in page.inner_text("#totals")
+    searches = page.locator(".searches").first.inner_text()
+    assert searches == results["plain.uvh5"].searches
+    assert "Transient 0.9000, rfi" in page.inner_text("#picture-3")
 
 
 def test_columns_sort_as_numbers_with_unknowns_last(page):
@@ -57,9 +64,10 @@ def test_columns_sort_as_numbers_with_unknowns_last(page):
 
 def test_filters_combine_and_hide_pictures(page):
     page.select_option("#label", "transient")
-    assert shown(page) == [2, 3, 4]
+    assert shown(page) == [2, 4]
     page.fill("#significance", "8.5")
-    assert shown(page) == [2, 3]
+    assert shown(page) == [2]
+    page.select_option("#label", "variable")
     page.fill("#text", "PLAIN")
     assert (shown(page), pictures(page)) == ([3], ["picture-3"])
     assert page.inner_text("#shown") == "1 of 4 shown"

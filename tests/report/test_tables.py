@@ -26,6 +26,8 @@ def test_csv_ranks_the_batch_and_leaves_unknowns_empty(summary, results):
     assert rows[1]["utc"] == "2023-02-25T12:00:10.250"
     assert (rows[1]["dm"], rows[1]["ra_deg"], rows[1]["position_error_deg"]) == ("", "", "")
     assert (float(rows[2]["dm"]), float(rows[2]["dec_deg"])) == (100, -30.5)
+    assert [row["found_by"] for row in rows] == ["closure", "closure", "image", "closure"]
+    assert rows[2]["p_transient_std"] == "" and rows[2]["remark"].startswith("'=a steady source, ")
 
 
 def test_a_search_without_events_has_a_header_and_a_report(results, tmp_path):
@@ -41,6 +43,7 @@ def test_votable_is_valid_and_has_units(summary, results):
     assert table.colnames == HEADER.strip().split(",")
     assert table["observation"][1] == next(iter(results))
     assert table["freq_lo_mhz"].quantity[0] == 1.392 * u.GHz
+    assert table["remark"][2] == results["plain.uvh5"].candidates[1].remark
     assert table["dm"].unit == u.pc / u.cm**3
     assert np.array_equal(table["ra_deg"].mask, [True, True, False, True])
 

@@ -50,8 +50,10 @@ def test_a_split_batch_with_a_retry_gives_the_candidates_of_one_job(
     )
     assert candidates(tmp_path / "a [b]") == candidates(undisturbed)
     assert run.stderr.count("absent.ms: no such file") == 1
-    assert len(jobs["ingest_part"]) == len(jobs["detect_part"]) == 3
-    assert sum(map(len, jobs.values())) == 3 + 3 + 2 + 2  # classify and localise are one job
+    counts = {rule: len(runs) for rule, runs in jobs.items()}
+    assert [counts.pop(f"{stage}_part") for stage in ("ingest", "image", "detect")] == [3, 3, 3]
+    assert counts.pop("model_sky") == counts.pop("summarise") == 2
+    assert sum(counts.values()) == 2  # an observation's triggers, positions and labels are one job
     assert not any("gpu" in job["gpus"] for runs in jobs.values() for job in runs)
     assert sorted((job["state"], job["memory"], job["time"]) for job in jobs["summarise"]) == [
         ("COMPLETED", "4000M", "20:00"),

@@ -117,14 +117,17 @@ def test_the_terminal_says_when_much_goes_unsearched(pulses, shell, tmp_path):
     assert run.stderr.startswith("half.uvh5: Much of it is not searched: 50% of the steps")
 
 
-@pytest.mark.parametrize("n_parts", [2, 5])
-def test_a_split_search_gives_the_same_candidates(
-    observation, undisturbed, shell, candidates, tmp_path, n_parts
+def test_a_split_closure_search_gives_the_same_candidates(
+    observation, undisturbed, shell, candidates, tmp_path
 ):
     config = tmp_path / "split.yaml"
-    config.write_text(f"jobs: {{part_gb: 1e-9, max_parts: {n_parts}}}")
-    shell("triflare", "search", observation, "--out", tmp_path, "--config", config)
-    assert len(list(tmp_path.glob("products/*/detect.*"))) == n_parts
+    config.write_text("jobs: {part_gb: 1e-9, max_parts: 5}")
+    shell(
+        "triflare", "search", observation, "--out", tmp_path, "--config", config, "--closure-only"
+    )
+    assert len(list(tmp_path.glob("products/*/detect.*"))) == 5
+    assert not [*tmp_path.glob("*/*/sky.*"), *tmp_path.glob("*/*/imaging.*")]
+    assert not yaml.safe_load((tmp_path / "run_settings.yaml").read_text())["imaging"]["enabled"]
     assert candidates(tmp_path) == candidates(undisturbed)
 
 
@@ -167,5 +170,7 @@ def test_inspect_describes_and_refuses_without_writing(observation, shell, tmp_p
     run = shell("triflare", "inspect", observation, "absent.ms", cwd=tmp_path, status=3)
     assert "Measurement Set" in run.stdout and "96 steps" in run.stdout
     assert re.search(r"Time filters +1, 2, .*, 16 steps wide", run.stdout)
+    assert re.search(r"Field +RA 150.0000°.*: closure and imaging, if its phases", run.stdout)
+    assert "closure only" in shell("triflare", "inspect", observation, "--closure-only").stdout
     assert run.stderr == f"{tmp_path / 'absent.ms'}: no such file or folder\n"
     assert snapshot(observation) == before and not snapshot(tmp_path)

@@ -14,7 +14,7 @@ rule sensitivity_experiment:
         ENVIRONMENT
     resources:
         mem_mb=growing(4000),
-        runtime=growing(10 + 20 * CONFIG.sensitivity.size),
+        runtime=growing(10 + (1000 if CONFIG.sensitivity.imaging else 20) * CONFIG.sensitivity.size),
     params:
         **tracked("sensitivity.py", settings=CONFIG.sensitivity, seed=CONFIG.seed),
         models=fingerprint(PACKAGE / "models").digest,

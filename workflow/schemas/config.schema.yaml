@@ -478,6 +478,11 @@ properties:
         default: 1.0
         description: Scales the number of pulses and observations in each experiment.
         exclusiveMinimum: 0
+      imaging:
+        type: boolean
+        default: false
+        description: Whether these experiments also phase and image, which takes some 50 times as long.
+          If not, they measure the closure search. The experiment `depth` always measures both.
       background:
         type: string
         default: vla

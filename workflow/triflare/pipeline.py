@@ -55,21 +55,27 @@ class Pipeline:
         localise: LocaliseSettings = LocaliseSettings(),
         seed: int = 0,
         imaging: ImagingSettings = ImagingSettings(),
+        sky: Sky | None = None,
     ) -> SearchResult:
-        with self.imaged(detect, imaging, localise) as pipeline:
+        """`sky` spares modelling the steady sky again, where the same one is searched often."""
+        with self.imaged(detect, imaging, localise, sky) as pipeline:
             detections = pipeline.detect(detect, classify.max_false_alarms, imaging)
             return pipeline.classify(pipeline.measure(detections, localise), classify, seed)
 
     @contextmanager
     def imaged(
-        self, detect: DetectSettings, imaging: ImagingSettings, localise: LocaliseSettings
+        self,
+        detect: DetectSettings,
+        imaging: ImagingSettings,
+        localise: LocaliseSettings,
+        sky: Sky | None = None,
     ) -> Iterator[Pipeline]:
         """This pipeline with its images in a temporary folder, if the settings ask for any."""
         if not uses_images(detect.method, imaging):
             yield self
             return
         with TemporaryDirectory(prefix="triflare.") as folder:
-            self.image(Path(folder, "imaging.h5"), self.model_sky(localise), detect)
+            self.image(Path(folder, "imaging.h5"), sky or self.model_sky(localise), detect)
             pipeline = self.with_images([Path(folder, "imaging.h5")])
             assert pipeline.images
             with pipeline.images:

@@ -14,7 +14,7 @@ from triflare.core.candidates import CLASSES
 from triflare.paper.dataset import Dataset
 from triflare.paper.flare import CHANGES_SIGMA
 from triflare.paper.tables import CONFUSION_COLUMNS
-from triflare.report.picture import LABEL_COLOURS
+from triflare.report.picture import CLASS_COLOURS
 from triflare.train.metrics import PROBABILITY_EDGES, soft_label_histograms
 from triflare.train.settings import DropoutSettings
 
@@ -40,7 +40,7 @@ def soft_labels_figure(soft_label_std: float) -> Figure:
     density = _label_density(CLASSES.index("transient"), soft_label_std)
     grid[0, 0].stairs(density.mean(0), PROBABILITY_EDGES, fill=True, color=_LABEL_COLOUR)
     for name, curve, style in zip(CLASSES, density, ("-", "-", "--"), strict=True):
-        colour = LABEL_COLOURS[name]
+        colour = CLASS_COLOURS[name]
         grid[0, 1].stairs(curve, PROBABILITY_EDGES, color=colour, ls=style, lw=1.5, label=name)
     titles = "All outputs as one curve (for KL)", "A transient's outputs, kept apart (for Dice)"
     for axes, title in zip(grid[0], titles, strict=True):
@@ -107,7 +107,7 @@ def posteriors_figure(
             )
             for name, values in zip(CLASSES, posteriors.T, strict=True):
                 density, edges = np.histogram(values, PROBABILITY_EDGES[::2], density=True)
-                axes.stairs(density, edges, color=LABEL_COLOURS[name], lw=1.3, label=name)
+                axes.stairs(density, edges, color=CLASS_COLOURS[name], lw=1.3, label=name)
             axes.set(title=f"dropout {model.dropout:.3g}", xlabel="probability", ylabel="density")
             axes.set_xlim(0, 1)
     _add_legend(figure, grid[0, 1])
@@ -123,7 +123,7 @@ def confidence_figure(shark_fin: pd.DataFrame) -> Figure:
         for axes, position in zip(column, positions, strict=True):
             rows = table[table.position == position]
             for name in CLASSES:
-                _draw_band(axes, rows, "step", name, color=LABEL_COLOURS[name], label=name)
+                _draw_band(axes, rows, "step", name, color=CLASS_COLOURS[name], label=name)
             axes.set_title(f"{rows.offset_deg.iloc[0]:g}° off centre, dropout {rate:.3g}")
         column[-1].set_xticks(rows.step, [f"{n}\n{CHANGES_SIGMA[n]}σ" for n in rows.step])
         column[-1].set_xlabel("differenced step, and the flare's change")
@@ -161,7 +161,7 @@ def _add_legend(figure: Figure, axes: Axes) -> None:
 def _draw_plane(axes: Axes, products: NDArray, name: str, size: float) -> None:
     axes.axhline(0, color="lightgrey", lw=0.8, zorder=0)
     axes.axvline(0, color="lightgrey", lw=0.8, zorder=0)
-    axes.scatter(products.real, products.imag, size, LABEL_COLOURS[name], linewidths=0)
+    axes.scatter(products.real, products.imag, size, CLASS_COLOURS[name], linewidths=0)
     axes.set(title=name, xlabel="real (noise units)", ylabel="imaginary")
 
 

@@ -17,7 +17,7 @@ from triflare.core.candidates import CLASSES, Candidate, Evidence
 from triflare.core.visibilities import Setup
 from triflare.report.table import Row, printable
 
-LABEL_COLOURS = {
+CLASS_COLOURS = {
     "noise": "#6b7280",
     "transient": "#0072b2",
     "variable": "#007a5a",
@@ -81,7 +81,7 @@ class CandidateFigure:
         for axes in self.axes:
             for artist in (*axes.lines, *axes.collections, *axes.images, *axes.texts):
                 artist.remove()
-        colour = LABEL_COLOURS[candidate.label]
+        colour = CLASS_COLOURS[candidate.label]
         name = printable(row.observation)
         self.heading.set(text=f"#{row.id}  {candidate.label}  {name}", color=colour)
         self.summary.set_text(_summary(row))
@@ -190,7 +190,7 @@ def _posteriors(axes: Axes, evidence: Evidence) -> None:
     axes.set_xlabel("probability" if is_single else "probability in each dropout pass")
     spread = np.linspace(-0.28, 0.28, len(evidence.posteriors))
     for place, (name, passes) in enumerate(zip(CLASSES, evidence.posteriors.T, strict=True)):
-        colour = LABEL_COLOURS[name]
+        colour = CLASS_COLOURS[name]
         if is_single:
             axes.plot([0, *passes], [place] * 2, color=colour, linewidth=14, solid_capstyle="butt")
         else:

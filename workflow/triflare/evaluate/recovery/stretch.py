@@ -20,6 +20,7 @@ from triflare.inject.transients import Transient
 from triflare.measure.settings import LocaliseSettings
 from triflare.pipeline import Pipeline
 from triflare.sky.chunk import baseline_gains
+from triflare.sky.survey import FieldSky, Sky
 
 _WIDTHS_APART = 10  # pulses closer than this, plus ten steps, would raise one another's noise
 _CLEAR_GAIN = 3.0  # in significance
@@ -36,7 +37,7 @@ class Search:
     seed: int
     threads: int
 
-    def run(self, vis: Visibilities, share: float) -> tuple[Candidate, ...]:
+    def run(self, vis: Visibilities, share: float, sky: Sky | None) -> tuple[Candidate, ...]:
         """A `share` of the observation gets that share of its false alarms: the same threshold."""
         settings = replace(
             self.classify, max_false_alarms=self.classify.max_false_alarms * share, max_pictures=0
@@ -74,25 +75,13 @@ class Stretch:
         return _Survey(measure_noise(vis), samples, self._search(vis))
 
     @cached_property
-    def phases(self) -> list[tuple[NDArray[np.int64], NDArray[np.complex64]]]:
-        """For each field, its steps and the (band, polarisation, antenna) phases of its gains.
-
-        They are those of the `sky` stage. Where no steady source vouches for any, they are random,
-        so that imaging gets no credit for pulses which it might not have focused.
-        """
-        imaging = [each for each in self.searches if uses_images(each.detect.method, each.imaging)]
-        if self.calibrated or not imaging:
-            return []
-        search, setup = imaging[0], self.setup
-        pipeline = Pipeline(read_stretch(self.source, self.steps), search.threads)
-        turns = np.random.default_rng(search.seed).random(setup.n_antennas)
-        phases = []
-        for each in pipeline.model_sky(search.localise).fields:
-            sky = each.plan.sky if each.plan else None
-            is_known = sky is not None and (len(sky.offset) or np.angle(sky.bandpass).any())
-            angle = np.angle(sky.bandpass) if sky and is_known else 2 * np.pi * turns[None, None]
-            phases.append((each.field.steps, np.exp(1j * angle).astype(np.complex64)))
-        return phases
+    def sky(self) -> Sky | None:
+        """Modelled once, without pulses, for all the searches that image."""
+        for search in self.searches:
+            if uses_images(search.detect.method, search.imaging):
+                vis = read_stretch(self.source, self.steps)
+                return Pipeline(vis, search.threads).model_sky(search.localise)
+        return None
 
     def draw_times(self, rng: np.random.Generator, width_s: float) -> list[float]:
         """Well separated MJDs in random order, perhaps none. Any time with data is as likely."""
@@ -110,7 +99,7 @@ class Stretch:
         """Whether each pulse is listed, and whether as a transient: (2, method, pulse).
 
         Unless the data are calibrated, the pulses get their gains: amplitudes that follow the noise
-        over `typical_noise`, and `phases`.
+        over `typical_noise`, and the phases that the steady sky shows.
         """
         vis, noise = read_stretch(self.source, self.steps), self.survey.noise
         added = replace(vis, data=np.zeros_like(vis.data))
@@ -118,8 +107,9 @@ class Stretch:
             pulse.add_to(added)
         if not self.calibrated:
             added.data[:] *= np.where(noise > 0, noise / typical_noise, 1)[:, :, None]
-        for steps, phases in self.phases:
-            added.data[:, :, steps] *= baseline_gains(phases)[:, :, None]
+            for each in self.sky.fields if self.sky else ():
+                phases = _antenna_phases(each, self.setup.n_antennas, self.searches[0].seed)
+                added.data[:, :, each.field.steps] *= baseline_gains(phases)[:, :, None]
         vis.data[:] += added.data
         del added
         outcomes = np.zeros((2, len(self.searches), len(pulses)), bool)
@@ -133,7 +123,17 @@ class Stretch:
 
     def _search(self, vis: Visibilities) -> list[tuple[Candidate, ...]]:
         share = len(self.steps) / len(self.source.setup.mjd)
-        return [search.run(vis, share) for search in self.searches]
+        return [search.run(vis, share, self.sky) for search in self.searches]
+
+
+def _antenna_phases(field: FieldSky, n_antennas: int, seed: int) -> NDArray[np.complex64]:
+    """(band, polarisation, antenna) as the `sky` stage found them. Where nothing vouches for any,
+    they are random, so that imaging gets no credit for pulses which it might not have focused."""
+    if field.plan and (len(field.plan.sky.offset) or np.angle(field.plan.sky.bandpass).any()):
+        angle = np.angle(field.plan.sky.bandpass)
+    else:
+        angle = np.random.default_rng(seed).uniform(-np.pi, np.pi, (1, 1, n_antennas))
+    return np.exp(1j * angle).astype(np.complex64)
 
 
 def _is_new(setup: Setup, candidate: Candidate, before: Sequence[Candidate]) -> bool:

@@ -1,4 +1,4 @@
-"""What the experiments share: their rows of results, and the default search."""
+"""What the experiments share: their rows of results, and the search."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,6 +12,7 @@ from triflare.classify.settings import ClassifySettings
 from triflare.core.candidates import Candidate
 from triflare.core.visibilities import Visibilities
 from triflare.evaluate.sensitivity.settings import SensitivitySettings
+from triflare.imaging.settings import ImagingSettings
 from triflare.ingest.settings import IngestSettings
 from triflare.pipeline import search
 
@@ -38,11 +39,17 @@ class Run:
         key, numbers = crc32(name.encode()), range(ceil(count * self.settings.size))
         return [trial(np.random.default_rng([self.seed, key, n]), n) for n in numbers]
 
+    @property
+    def imaging(self) -> ImagingSettings:
+        return ImagingSettings(enabled=self.settings.imaging)
 
-def list_candidates(vis: Visibilities, max_false_alarms: float = 0.1) -> tuple[Candidate, ...]:
-    """The default search, without pictures, of channels that are sub-bands already."""
-    return search(
-        vis,
-        ingest=IngestSettings(subbands=len(vis.setup.freq_hz)),
-        classify=ClassifySettings(max_false_alarms=max_false_alarms, max_pictures=0),
-    ).candidates
+    def list_candidates(
+        self, vis: Visibilities, max_false_alarms: float = 0.1
+    ) -> tuple[Candidate, ...]:
+        """The search, without pictures, of channels that are sub-bands already."""
+        return search(
+            vis,
+            ingest=IngestSettings(subbands=len(vis.setup.freq_hz)),
+            classify=ClassifySettings(max_false_alarms=max_false_alarms, max_pictures=0),
+            imaging=self.imaging,
+        ).candidates

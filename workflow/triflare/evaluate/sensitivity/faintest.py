@@ -11,7 +11,7 @@ from triflare.core.geometry import field_radius_deg
 from triflare.core.visibilities import Setup, Visibilities
 from triflare.evaluate.matching import labels_at
 from triflare.evaluate.public_data import background_path
-from triflare.evaluate.sensitivity.common import Row, Run, list_candidates
+from triflare.evaluate.sensitivity.common import Row, Run
 from triflare.evaluate.sensitivity.rivals import DifferenceSearch, imaging_finds, sum_triangles
 from triflare.ingest.product import stored_temporarily
 from triflare.ingest.settings import IngestSettings
@@ -55,12 +55,12 @@ def measure_real_background(run: Run) -> Iterator[Row]:
         pulse = _draw_pulse(rng, vis.setup, "gaussian", 3 + number % 4)
         return [
             _least_flux(replace(pulse, flux=sigma), lambda pulse: add_events(vis, [pulse]), finds)
-            for finds in (_we_find, *(rival.finds for rival in rivals))
+            for finds in (partial(_we_find, run), *(rival.finds for rival in rivals))
         ]
 
     ours, *theirs = np.transpose(run.repeat("real", 80, trial))
     case, reference = "Gaussians of FWHM 3-6 steps", min(map(np.median, theirs))
-    strays = [each.label for each in list_candidates(vis)].count("transient")
+    strays = [each.label for each in run.list_candidates(vis)].count("transient")
     yield from _compare(case, ours, reference)
     yield Row(
         case, "share found at 1/3 of the reference's", np.mean(ours <= reference / 3), len(ours)
@@ -91,7 +91,8 @@ def _compare_on_simulations(run: Run, setup: Setup, brightest: float) -> Iterato
         by_imaging = partial(imaging_finds, field_radius_deg=radius_deg)
         return [
             _least_flux(pulse, lambda pulse: add_events(noise, [pulse]), by_imaging),
-            *(_least_flux(pulse, with_pulse, f) for f in (_we_find, *(r.finds for r in rivals))),
+            _least_flux(pulse, with_pulse, partial(_we_find, run)),
+            *(_least_flux(pulse, with_pulse, rival.finds) for rival in rivals),
         ]
 
     for name, family in _PULSES.items():
@@ -126,8 +127,8 @@ def _draw_pulse(rng: np.random.Generator, setup: Setup, shape: str, width: int) 
     )
 
 
-def _we_find(vis: Visibilities, pulse: Transient) -> bool:
-    return "transient" in labels_at(vis.setup, list_candidates(vis), pulse)
+def _we_find(run: Run, vis: Visibilities, pulse: Transient) -> bool:
+    return "transient" in labels_at(vis.setup, run.list_candidates(vis), pulse)
 
 
 def _least_flux(

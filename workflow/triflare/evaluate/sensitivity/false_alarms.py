@@ -7,7 +7,7 @@ import numpy as np
 
 from triflare.core.geometry import field_radius_deg
 from triflare.core.visibilities import Visibilities
-from triflare.evaluate.sensitivity.common import Row, Run, list_candidates
+from triflare.evaluate.sensitivity.common import Row, Run
 from triflare.inject.gains import apply_gains, draw_gains
 from triflare.inject.noise import add_noise, draw_antenna_levels, flag_at_random
 from triflare.simulate.arrays import Array, load_array, random_array
@@ -60,7 +60,7 @@ def _count_rows(run: Run, array: Array, count: int) -> list[list[int]]:
 
     def trial(array: Array, rng: np.random.Generator, _: int) -> list[int]:
         vis = observe_quiet_sky(rng, array)
-        return [len(list_candidates(vis, cut)) for cut in _CUTS]
+        return [len(run.list_candidates(vis, cut)) for cut in _CUTS]
 
     return run.repeat(f"quiet {len(array.antenna_names)}", count, partial(trial, array))
 

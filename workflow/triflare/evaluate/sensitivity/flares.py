@@ -1,4 +1,4 @@
-"""Flares across the MWA's field, and dispersed pulses, through the whole default search."""
+"""Flares across the MWA's field, and dispersed pulses, through the whole search."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -37,21 +37,23 @@ def measure_flares(run: Run) -> Iterator[Row]:
     )
     for offset_deg in np.linspace(0, _FIELD_RADIUS_DEG, 4):
         case = f"2-step flare of 0.12, {offset_deg:g} degrees off centre"
-        errors = run.repeat(case, 4, partial(_place_faint_flare, mwa, offset_deg))
+        errors = run.repeat(case, 4, partial(_place_faint_flare, run, mwa, offset_deg))
         yield Row(case, "share found and placed", np.mean(np.isfinite(errors)), len(errors))
         yield Row(case, "largest position error, arcminutes", max(errors), len(errors))
 
-    alone = run.repeat("shark fin", _SHARK_FIN_POSITIONS, partial(_find_shark_fin, mwa))
+    alone = run.repeat("shark fin", _SHARK_FIN_POSITIONS, partial(_find_shark_fin, run, mwa))
     yield Row("Shark-Fin", "share with one row, a transient", np.mean(alone), len(alone))
 
     vla = plan_observation(load_array("vla"), n_channels=64, bandwidth_hz=256e6, step_s=0.01)
-    errors = run.repeat("dispersed", 30, partial(_find_dispersed_pulse, vla))
+    errors = run.repeat("dispersed", 30, partial(_find_dispersed_pulse, run, vla))
     case = "pulse swept over 12 steps"
     yield Row(case, "share with one row, a transient", np.mean(np.isfinite(errors)), len(errors))
     yield Row(case, "largest relative error of the DM", max(errors), len(errors))
 
 
-def _place_faint_flare(setup: Setup, offset_deg: float, rng: np.random.Generator, _: int) -> float:
+def _place_faint_flare(
+    run: Run, setup: Setup, offset_deg: float, rng: np.random.Generator, _: int
+) -> float:
     """The error of its position in arcminutes; infinite if it has none."""
     flare = Transient(
         mjd=mjd_at(setup, rng.integers(5, 18) + 0.5),
@@ -59,14 +61,14 @@ def _place_faint_flare(setup: Setup, offset_deg: float, rng: np.random.Generator
         flux=0.12,
         offset=offset_at(offset_deg, rng.uniform(0, 360)),
     )
-    found = _only_transient(rng, setup, flare, _FIELD_RADIUS_DEG)
+    found = _only_transient(run, rng, setup, flare, _FIELD_RADIUS_DEG)
     if found is None or np.isnan(found.ra_deg):
         return np.inf
     truth_deg = offset_to_radec_deg(flare.offset, setup.phase_centre_rad[0])
     return distance_deg(found, *truth_deg) * 60
 
 
-def _find_shark_fin(setup: Setup, rng: np.random.Generator, position: int) -> bool:
+def _find_shark_fin(run: Run, setup: Setup, rng: np.random.Generator, position: int) -> bool:
     """The paper's flare rises by 8, 4, 2 and 1 from the fourth step on, and falls by the same."""
     offset_deg = _FIELD_RADIUS_DEG * (position % _SHARK_FIN_POSITIONS) / (_SHARK_FIN_POSITIONS - 1)
     flare = Transient(
@@ -76,10 +78,10 @@ def _find_shark_fin(setup: Setup, rng: np.random.Generator, position: int) -> bo
         shape="shark_fin",
         offset=offset_at(offset_deg, rng.uniform(0, 360)),
     )
-    return _only_transient(rng, setup, flare, _FIELD_RADIUS_DEG) is not None
+    return _only_transient(run, rng, setup, flare, _FIELD_RADIUS_DEG) is not None
 
 
-def _find_dispersed_pulse(setup: Setup, rng: np.random.Generator, _: int) -> float:
+def _find_dispersed_pulse(run: Run, setup: Setup, rng: np.random.Generator, _: int) -> float:
     """The relative error of its DM; infinite if it is not found once."""
     dm = 12 * setup.step_s[0] / dispersion_delay_s(setup, 1)[0]
     pulse = Transient(
@@ -88,11 +90,12 @@ def _find_dispersed_pulse(setup: Setup, rng: np.random.Generator, _: int) -> flo
         flux=threshold_flux(setup, 1) * 3 * 30 ** rng.random(),
         dm=dm,
     )
-    found = _only_transient(rng, setup, pulse, 0.1, DetectSettings(dm_max=2 * dm))
+    found = _only_transient(run, rng, setup, pulse, 0.1, DetectSettings(dm_max=2 * dm))
     return abs(found.dm / dm - 1) if found else np.inf
 
 
 def _only_transient(
+    run: Run,
     rng: np.random.Generator,
     setup: Setup,
     pulse: Transient,
@@ -101,6 +104,7 @@ def _only_transient(
 ) -> Candidate | None:
     """The pulse's row, if it is a transient and the only row beyond chance."""
     sky = observe_sky(setup, draw_sources(rng, 3, radius_deg, 1.0))
-    candidates = search(add_noise(rng, add_events(sky, [pulse])), detect=detect).candidates
+    vis = add_noise(rng, add_events(sky, [pulse]))
+    candidates = search(vis, detect=detect, imaging=run.imaging).candidates
     sure = [each for each in candidates if each.false_alarms < 0.001]
     return sure[0] if len(sure) == 1 and labels_at(setup, sure, pulse) == ["transient"] else None

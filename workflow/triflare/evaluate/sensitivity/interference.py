@@ -8,7 +8,7 @@ import numpy as np
 
 from triflare.core.geometry import field_radius_deg
 from triflare.evaluate.matching import labels_at
-from triflare.evaluate.sensitivity.common import Row, Run, list_candidates
+from triflare.evaluate.sensitivity.common import Row, Run
 from triflare.inject.events import Emission, Event, add_events
 from triflare.inject.interference import KINDS, SKY_LIKE_KIND, draw_interference, log_uniform
 from triflare.inject.transients import Transient
@@ -30,7 +30,7 @@ def measure_interference(run: Run) -> Iterator[Row]:
         name = f"{len(array.antenna_names)} antennas"
         counts = dict.fromkeys([*KINDS, _DURING_RFI], 80) | {"transient": 400}
         passed = {
-            kind: run.repeat(f"{name} {kind}", count, partial(_passes, array, kind))
+            kind: run.repeat(f"{name} {kind}", count, partial(_passes, run, array, kind))
             for kind, count in counts.items()
         }
         distinct = [each for kind in KINDS if kind != SKY_LIKE_KIND for each in passed[kind]]
@@ -39,7 +39,7 @@ def measure_interference(run: Run) -> Iterator[Row]:
             yield Row(f"{kind}; {name}", quantity, 1 - np.mean(outcomes), len(outcomes))
 
 
-def _passes(array: Array, kind: str, rng: np.random.Generator, _: int) -> bool:
+def _passes(run: Run, array: Array, kind: str, rng: np.random.Generator, _: int) -> bool:
     """Whether the event gives a row labelled transient. Interference is not blamed for a
     false alarm that the observation has without it."""
     setup = plan_observation(array, n_steps=48, step_s=2, n_channels=_N_CHANNELS, bandwidth_hz=4e6)
@@ -62,6 +62,6 @@ def _passes(array: Array, kind: str, rng: np.random.Generator, _: int) -> bool:
         emitted = add_events(sky, (each for each in added if isinstance(each, Emission)))
         vis = receive(deepcopy(rng), emitted)  # the same noise, with and without the events
         vis = add_events(vis, (each for each in added if not isinstance(each, Emission)))
-        return "transient" in labels_at(setup, list_candidates(vis), events[0])
+        return "transient" in labels_at(setup, run.list_candidates(vis), events[0])
 
     return has_transient(events) and not (kind in KINDS and has_transient([]))

@@ -13,6 +13,11 @@ class SensitivitySettings:
     size: float = setting(
         1.0, "Scales the number of pulses and observations in each experiment.", exclusiveMinimum=0
     )
+    imaging: bool = setting(
+        False,
+        "Whether these experiments also phase and image, which takes some 50 times as long. If not, "
+        "they measure the closure search. The experiment `depth` always measures both.",
+    )
     background: str = setting(
         VLA_BACKGROUND, "A quiet observation to put pulses into: a path, or `vla` for CASA's own."
     )
