@@ -32,7 +32,7 @@ def make_evidence(rng, n_bands, n_antennas):
 
 @pytest.fixture(scope="session")
 def results():
-    """Two observations, whose candidates rank 30 (rfi), 12, 9 (variable) and 8 (no evidence) sigma."""
+    """Two observations, with candidates of 30 (rfi), 12, 9 (variable) and 8 (bare) sigma."""
     rng = np.random.default_rng(0)
     setup = plan_observation(load_array("atca"), n_steps=60, n_channels=8, n_scans=2)
     setup = replace(setup, telescope="<b>ATCA</b>", mjd=setup.mjd - setup.mjd[0] + 60000.5)

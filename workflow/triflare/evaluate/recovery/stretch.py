@@ -43,9 +43,8 @@ class Search:
             self.classify, max_false_alarms=self.classify.max_false_alarms * share, max_pictures=0
         )
         pipeline = Pipeline(vis, self.threads)
-        return pipeline.run(
-            self.detect, settings, self.localise, self.seed, self.imaging
-        ).candidates
+        result = pipeline.run(self.detect, settings, self.localise, self.seed, self.imaging, sky)
+        return result.candidates
 
 
 @dataclass(frozen=True)

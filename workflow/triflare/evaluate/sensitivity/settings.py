@@ -15,8 +15,8 @@ class SensitivitySettings:
     )
     imaging: bool = setting(
         False,
-        "Whether these experiments also phase and image, which takes some 50 times as long. If not, "
-        "they measure the closure search. The experiment `depth` always measures both.",
+        "Whether these experiments also phase and image, which takes some 50 times as long. If "
+        "not, they measure the closure search. The experiment `depth` always measures both.",
     )
     background: str = setting(
         VLA_BACKGROUND, "A quiet observation to put pulses into: a path, or `vla` for CASA's own."
