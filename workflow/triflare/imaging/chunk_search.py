@@ -1,5 +1,7 @@
 """Subtract the steady sky from one chunk and image it, taking bright events out as CLEAN does."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,7 +10,7 @@ from triflare.filters.covariance import remove_fringes
 from triflare.imaging.exact_sums import FilteredTrial, climb, sum_baselines
 from triflare.imaging.false_alarms import count_beams
 from triflare.imaging.field_images import FieldImages, FlareSpectrum, ImagedChunk, sum_variance
-from triflare.imaging.pixel_search import Peak, find_peaks
+from triflare.imaging.pixel_search import Peak, find_bright_peaks
 from triflare.imaging.pulses import NearTest
 from triflare.imaging.snapshots import take_snapshots
 from triflare.imaging.trials import Band
@@ -20,8 +22,9 @@ from triflare.sky.survey import ImagingPlan
 
 _BRIGHT_COARSE_SIGMAS = 7.0
 _FLARE_SIGMAS = 20.0  # fainter events leak less than 1 sigma into the gains and other pixels
-_MAX_PASSES = 3
-_MAX_PEAKS = 64
+_MAX_PASSES = 4
+_RIDGE_PIXELS = 4  # a coarse image may peak this far along a ridge of the beam
+_MAX_PEAKS = 48
 _SAME_PLACE_RAD = 1.5
 
 
@@ -34,19 +37,23 @@ def image_chunk(
     fit = fit_chunk(read_chunk(source, steps, plan.sky.bandpass), plan.sky)
     grids = plan.whole_grid, plan.parts_grid
     scans = np.split(np.arange(len(steps)), np.flatnonzero(np.diff(source.setup.scan[steps])) + 1)
+    slices = [slice(scan[0], scan[-1] + 1) for scan in scans]
     for remaining in reversed(range(_MAX_PASSES)):
-        residuals = _filter(fit, [slice(scan[0], scan[-1] + 1) for scan in scans])
-        imaged = ImagedChunk(
-            steps,
-            residuals,
-            sum_variance(residuals),
-            tuple(_spectrum_of(fit, index) for index in range(len(fit.flares))),
-            take_snapshots(residuals, grids[0], band.edges[[0, -1]]),
-            take_snapshots(residuals, grids[1], band.edges) if band.narrow else None,
-        )
-        if not remaining or not residuals.band_weight.any():
-            break
-        if not _take_out_flares(fit, FieldImages([imaged], *grids, band)):
+        residuals = _filter(fit, slices)
+        flares = tuple(_spectrum_of(fit, index) for index in range(len(fit.flares)))
+        whole = take_snapshots(residuals, grids[0], band.edges[[0, -1]])
+        imaged = ImagedChunk(steps, residuals, sum_variance(residuals), flares, whole)
+        is_last = not remaining or not residuals.band_weight.any()
+        # The parts of the band cost the most, so they wait until the whole shows nothing bright.
+        if not is_last and _take_out_flares(fit, FieldImages([imaged], *grids, band)):
+            continue
+        if band.narrow:
+            imaged = replace(imaged, parts=take_snapshots(residuals, grids[1], band.edges))
+        if (
+            is_last
+            or not band.narrow
+            or not _take_out_flares(fit, FieldImages([imaged], *grids, band))
+        ):
             break
     return imaged, fit
 
@@ -71,7 +78,7 @@ def _spectrum_of(fit: SkyFit, index: int) -> FlareSpectrum:
 
 def _take_out_flares(fit: SkyFit, field: FieldImages) -> bool:
     """Make flares of the bright point sources among the peaks; whether there were any."""
-    peaks = distinct_peaks(field, find_peaks(field, max(len(field) // 2, 1), _BRIGHT_COARSE_SIGMAS))
+    peaks = distinct_peaks(field, find_bright_peaks(field, _BRIGHT_COARSE_SIGMAS))
     peaks, n_before, n_beams = peaks[:_MAX_PEAKS], len(fit.flares), count_beams(field)
     while peaks and len(fit.flares) < MAX_FLARES:
         # With the thermal variance, since a bright event swamps the measured one.
@@ -83,6 +90,7 @@ def _take_out_flares(fit: SkyFit, field: FieldImages) -> bool:
             filtered = FilteredTrial(field, peak.trial)
             offset, sigmas = climb(filtered, peak.offset, peak.pixel, _FLARE_SIGMAS)
             if sigmas > _FLARE_SIGMAS:
+                offset, sigmas = climb(filtered, offset, _RIDGE_PIXELS * peak.pixel, 0)
                 bright.append((sigmas, peak._replace(offset=offset), filtered))
         places, busy, peaks = [flare.offset for flare in fit.flares], np.zeros(len(field), bool), []
         for _, peak, filtered in sorted(bright, key=lambda entry: -entry[0]):

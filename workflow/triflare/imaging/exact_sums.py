@@ -15,7 +15,7 @@ from triflare.sky.residuals import Residuals
 
 _PATCH_SPACING_RAD = 1.2  # rms phase over the baselines
 _PATCH_REACH = 0.6  # of a coarse pixel
-_MAX_PATCH_RADIUS = 4  # spacings
+_MAX_PATCH_RADIUS = 6  # spacings
 _NEWTON_STEPS = 5
 _CONVERGED = 0.3  # of the thermal error
 _SHORT = 8  # the steady level hardly matters to a pulse this many times shorter than the field

@@ -21,6 +21,7 @@ _CLIMBING_ROOM = (
     0.85  # the best trial at a place may be this much higher than the one that found it
 )
 _LEAST_MARGIN_STEPS, _MARGIN_WIDTHS = 48, 6  # about a pulse, to measure the steady level
+_PEAKS_PER_STEP, _SPARE_PEAKS = 4, 200  # the most that are followed up
 _DYNAMIC_RANGE = 300.0  # a flare leaves peaks of up to its S/N over this
 
 
@@ -43,6 +44,7 @@ def search_field(
         sighting for offset in _flare_places(field) for sighting in search.follow_flare(offset)
     ]
     peaks = distinct_peaks(field, find_peaks(field, widest))
+    del peaks[_PEAKS_PER_STEP * len(field) + _SPARE_PEAKS :]
     found += chain(*spread(search.follow_peak, peaks))
     kept: list[Sighting] = []
     during: list[list[Sighting]] = [[] for _ in range(len(field))]

@@ -40,19 +40,34 @@ class Peak(NamedTuple):
     noise: float  # the rms about it, over that of independent visibilities
 
 
-def find_peaks(field: FieldImages, widest: int, least_sigmas: float = 0.0) -> list[Peak]:
-    """Highest first. With `least_sigmas`, a quick look for bright events alone."""
-    band, peaks = field.band, []
-    kinds = [("whole", field.whole_grid, [Window(0, 1)], 4)]
-    if band.narrow:
-        kinds.append(("parts", field.parts_grid, band.narrow + band.dispersed, 2))
-    for kind, grid, windows, per_width in kinds:
+def find_peaks(field: FieldImages, widest: int) -> list[Peak]:
+    """All that are worth following up, highest first."""
+    peaks = []
+    for kind, grid, windows, per_width in _list_kinds(field):
         n_trials = len(windows) * (2 + per_width / 2) * np.count_nonzero(grid.inside)
-        threshold = least_sigmas or -NormalDist().inv_cdf(_PEAKS_PER_STEP / n_trials)
+        threshold = -NormalDist().inv_cdf(_PEAKS_PER_STEP / n_trials)
         for steps, binning, widths in _plan_stretches(len(field), widest):
-            spans = plan_spans(-(-len(steps) // binning), widths, 1 if least_sigmas else per_width)
-            peaks += _search(field, kind, grid, windows, steps, binning, spans, threshold)
+            spans = plan_spans(-(-len(steps) // binning), widths, per_width)
+            peaks += _search(field, kind, grid, windows, steps, binning, spans, threshold, np.inf)
     return sorted(peaks, key=lambda peak: -peak.sigmas)
+
+
+def find_bright_peaks(field: FieldImages, threshold: float) -> list[Peak]:
+    """A quick look at one chunk, in the parts of its band if they have been imaged. An event's
+    own side lobes do not hide it. Highest first."""
+    spans = plan_spans(len(field), plan_widths(max(len(field) // 2, 1), dense=False), 1)
+    peaks = []
+    for kind, grid, windows, _ in list(_list_kinds(field))[-1:]:
+        windows = [each for each in windows if each.dm_index or each.stop - each.first in (1, 4)]
+        peaks += _search(field, kind, grid, windows, range(len(field)), 1, spans, threshold, 1.0)
+    return sorted(peaks, key=lambda peak: -peak.sigmas)
+
+
+def _list_kinds(field: FieldImages) -> Iterator[tuple[str, Grid, list[Window], int]]:
+    """The snapshots that there are, their grid, their windows, and the trials in a width."""
+    yield "whole", field.whole_grid, [Window(0, 1)], 4
+    if field.chunks[0].parts:
+        yield "parts", field.parts_grid, field.band.narrow + field.band.dispersed, 2
 
 
 def _plan_stretches(n_steps: int, widest: int) -> Iterator[tuple[range, int, list[int]]]:
@@ -84,6 +99,7 @@ def _search(
     binning: int,
     spans: NDArray[np.int64],
     threshold: float,
+    max_noise: float,
 ) -> Iterator[Peak]:
     stored: list[tuple[Snapshots, slice, slice]] = [
         (getattr(chunk, kind), own, asked) for chunk, own, asked in field.overlaps(steps)
@@ -108,7 +124,7 @@ def _search(
         _subtract_means(cube, shares)
         for window, expected in zip(windows, rms, strict=True):
             _accumulate(cube, window.first, window.stop, delays[window.dm_index], running)
-            measured, found = _find_maxima(running, spans, expected, threshold)
+            measured, found = _find_maxima(running, spans, expected, threshold, max_noise)
             for span, index, height in found:
                 noise = measured / expected
                 typical = np.median(noise[(widths == widths[int(span)]) & (noise > 0)])
@@ -165,7 +181,9 @@ def _accumulate(cube: NDArray, first: int, stop: int, delays: NDArray, running: 
 
 
 @partial(kernel, fastmath={"reassoc", "contract"})
-def _find_maxima(running: NDArray, spans: NDArray, expected: NDArray, threshold: float) -> tuple:
+def _find_maxima(
+    running: NDArray, spans: NDArray, expected: NDArray, threshold: float, max_noise: float
+) -> tuple:
     """Each span's rms over the tile; and (span, pixel, sigmas) of its highest local maxima."""
     measured = np.zeros(len(spans))
     found = [(0.0, 0.0, 0.0) for _ in range(0)]
@@ -179,8 +197,7 @@ def _find_maxima(running: NDArray, spans: NDArray, expected: NDArray, threshold:
             squares += value * value
         rms = np.sqrt(squares / len(before))
         measured[span] = rms * expected[span]
-        # A bright event's own side lobes must not hide it.
-        limit = np.float32(threshold * min(rms, 1.5 + rms / 4) * expected[span])
+        limit = np.float32(threshold * min(rms, max_noise) * expected[span])
         count = np.int32(0)
         for index in range(len(before)):
             count += np.int32(after[index] - before[index] > limit)

@@ -1,14 +1,18 @@
 """An image of each step, in the whole band and in parts of it, cut into tiles."""
 
 from dataclasses import dataclass
+from functools import partial
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
 
+from triflare.core.jit import kernel
 from triflare.core.threads import spread
-from triflare.sky.dirty_image import TILE, Grid, Imager
+from triflare.sky.dirty_image import TILE, Grid, Imager, plan_imagers, split_by_plane
 from triflare.sky.residuals import Residuals
 
+_MAX_LAYERS = 2
 _LEVELS_PER_SIGMA = 8  # a pixel is one byte, so it holds 16 sigma; brighter events become flares
 
 
@@ -27,24 +31,34 @@ def tiles_of(grid: Grid) -> NDArray[np.intp]:
 
 def take_snapshots(residuals: Residuals, grid: Grid, edges: NDArray[np.int64]) -> Snapshots:
     """Part p of the band is the sub-bands edges[p]:edges[p + 1]."""
-    imager = Imager(grid, residuals.sampling, residuals.baseline_weight)
-    rows, columns = tiles_of(grid).T // TILE
+    coverage = grid, residuals.sampling, residuals.baseline_weight
+    corners = tiles_of(grid)
     shape = len(residuals.weighted), len(edges) - 1
-    pixels = np.zeros((len(rows), *shape, TILE**2), np.int8)
+    pixels = np.zeros((len(corners), *shape, TILE**2), np.int8)
     unit, variance = np.zeros((2, *shape), np.float32)
 
-    def take(cell: tuple[int, ...]) -> None:
-        step, part = cell
-        where = slice(step, step + 1), slice(edges[part], edges[part + 1])
-        image, variance[step, part] = imager(
-            residuals.sampling.select(*where), residuals.weighted[where]
+    def take(imager: Imager, cells: list[tuple[int, int]]) -> None:
+        places = [(slice(step, step + 1), slice(*edges[part : part + 2])) for step, part in cells]
+        images = imager.pair(
+            *((residuals.sampling.select(*at), residuals.weighted[at]) for at in places)
         )
-        if variance[step, part]:
-            unit[step, part] = np.sqrt(variance[step, part]) / _LEVELS_PER_SIGMA
-            image *= 1 / unit[step, part]
-            levels = np.rint(image.clip(-127, 127, out=image), out=image).astype(np.int8)
-            tiles = levels.reshape(-1, TILE, grid.n_pixels // TILE, TILE)[rows, :, columns]
-            pixels[:, step, part] = tiles.reshape(len(rows), -1)
+        for cell, image in zip(cells, images, strict=True):
+            variance[cell], unit[cell] = image.variance, np.sqrt(image.variance) / _LEVELS_PER_SIGMA
+            if unit[cell]:
+                _quantise(image.pixels, 1 / unit[cell], corners, pixels[:, *cell])
 
-    spread(take, np.ndindex(shape))
+    for run in split_by_plane(*coverage, _MAX_LAYERS):
+        ((imager, _),) = plan_imagers(*coverage, [run])
+        cells = list(product(run, range(shape[1])))
+        spread(partial(take, imager), (cells[i : i + 2] for i in range(0, len(cells), 2)))
     return Snapshots(pixels, unit, variance)
+
+
+@kernel
+def _quantise(image: NDArray, scale: float, corners: NDArray, tiles: NDArray) -> None:
+    for tile in range(len(corners)):
+        top, left = corners[tile]
+        for row in range(TILE):
+            values, out = image[top + row, left : left + TILE], tiles[tile, row * TILE :]
+            for column in range(TILE):
+                out[column] = np.rint(min(max(values[column] * scale, -127), 127))

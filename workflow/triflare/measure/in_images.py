@@ -27,6 +27,7 @@ from triflare.measure.settings import LocaliseSettings
 
 _MARGIN_STEPS, _MARGIN_WIDTHS = 12, 3
 _RIVAL_LOG_ODDS = 7.0  # a side lobe that is less unlikely than this widens the error
+_USUAL_QUANTILE = 0.35  # of a light curve; no pulse fills more than half of a field's time
 _FAINT_SIGMAS = 15.0  # below this a light curve says less of the width than the best trial does
 
 
@@ -53,6 +54,7 @@ class _Curves(NamedTuple):
     dynamic_spectrum: NDArray[np.float64]  # (band, step) in sigmas
     light_curve: NDArray[np.float64]  # (step,) of the trigger's part of the band, in sigmas
     level: float  # the flux beside the pulse, above the model's
+    dip: float  # by which that was raised, where the steps beside it are below the usual flux
 
 
 def measure_image_triggers(
@@ -139,7 +141,7 @@ def _measure(
         dm=float(field.band.dms[trigger.dm_index]) if len(field.band.dms) > 1 else nan,
         location=Location(*place, float(error_deg)),
         beam_deg=float(np.degrees(SAME_PLACE_RAD * np.linalg.norm(axes, axis=0).min())),
-        flux=phase_pulse(field, trigger.offset, trial)[0].flux,
+        flux=phase_pulse(field, trigger.offset, trial)[0].flux - curves.dip,
         steady_flux=float(curves.level + fluxes @ np.exp(-(apart_rad**2) / 2)),
         nearby_flux=float(curves.level + np.abs(fluxes) @ (1 / (1 + apart_rad**2 / 4))),
     )
@@ -166,4 +168,9 @@ def _measure_curves(field: FieldImages, trigger: ImageTrigger) -> _Curves:
     bands = field.band.subbands(trial.window)
     light_curve = in_sigmas(excess[:, bands].sum(axis=1), variance[:, bands].sum(axis=1))
     level = sums[bands].sum() / max(weights[bands].sum(), 1e-300)
-    return _Curves(steps, in_sigmas(excess, variance).T, light_curve, float(level))
+    weighted, weight = (each[:, bands].sum(axis=1) for each in (spectrum.weighted, spectrum.weight))
+    usual = np.quantile(weighted[weight > 0] / weight[weight > 0], _USUAL_QUANTILE)
+    dip = max(usual - level, 0)
+    return _Curves(
+        steps, in_sigmas(excess, variance).T, light_curve, float(level + dip), float(dip)
+    )

@@ -6,8 +6,10 @@ The w-term is split in two. Its best plane, w = a u + b v, only warps the image'
 
 import math
 import threading
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import finufft
 import numpy as np
@@ -21,8 +23,9 @@ from triflare.sky.sampling import Sampling
 TILE = 96  # pixels; the side of an image is a whole number of these
 _LEAST_TAPER = 0.15  # baselines that a pixel resolves further than this are left out
 _LAYER_PHASE_RAD = 1.0  # rms, across a layer; that costs its edges 12% of their amplitude
-_MAX_LAYERS = 12
+_MAX_LAYERS, _FEWEST_RUN_STEPS = 12, 4
 _ACCURACY = 0.03
+_PIXELS_PER_SAMPLE = 10  # that cost as much to transform as a sample does to grid
 
 
 @dataclass(frozen=True)
@@ -91,6 +94,11 @@ def fit_tilt(sampling: Sampling, weight: NDArray[np.float32]) -> NDArray[np.floa
     return np.linalg.lstsq(moments[:2, :2], moments[:2, 2], rcond=1e-4)[0]
 
 
+class Image(NamedTuple):
+    pixels: NDArray[np.float32]  # (row, column)
+    variance: float  # of a pixel, if the visibilities are independent
+
+
 class Imager:
     """I(l, m) = Re sum of T w V exp(-2 pi i (u l + v m + w (n - 1))) on the pixels of a grid.
 
@@ -100,8 +108,6 @@ class Imager:
 
     def __init__(self, grid: Grid, sampling: Sampling, weight: NDArray[np.float32]) -> None:
         self.grid = self._own = grid
-        length = np.linalg.norm(sampling.uvw_m[..., :2], axis=2) / sampling.wavelength_m
-        weight = weight * np.sinc(np.minimum(length * grid.pixel, 1)) ** 2
         self._moved_from = None
         tilted = replace(grid, tilt=fit_tilt(sampling, weight))
         if count_layers(tilted, sampling, weight) < count_layers(grid, sampling, weight):
@@ -119,31 +125,75 @@ class Imager:
             self._plans.plan = finufft.Plan(1, self._layer.shape, isign=-1, **options)
         return self._plans.plan
 
-    def __call__(
+    def __call__(self, sampling: Sampling, weighted: NDArray[np.complex64]) -> Image:
+        """Of (step, band, baseline) weighted visibilities."""
+        points, values = self._taper(sampling, weighted)
+        return Image(self._transform(points, values).real, _variance(values))
+
+    def pair(self, *cells: tuple[Sampling, NDArray[np.complex64]]) -> list[Image]:
+        """One or two images. Where pixels cost more than samples, two share one transform: with
+        their mirror points added each is real, so the second can be the imaginary part."""
+        if len(cells) == 1 or cells[0][1].size * _PIXELS_PER_SAMPLE > self._layer.size:
+            return [self(*cell) for cell in cells]
+        (first, a), (second, b) = (self._taper(*cell) for cell in cells)
+        points = np.hstack([first, -first, second, -second])
+        both = self._transform(points, np.concatenate([a, a.conj(), 1j * b, 1j * b.conj()]) / 2)
+        return [Image(both.real, _variance(a)), Image(both.imag, _variance(b))]
+
+    def _taper(
         self, sampling: Sampling, weighted: NDArray[np.complex64]
-    ) -> tuple[NDArray[np.float32], float]:
-        """The (row, column) image of (step, band, baseline) weighted visibilities, and the variance
-        of its pixels if those are independent."""
-        grid = self._own
+    ) -> tuple[NDArray, NDArray]:
         per_m = sampling.freq_hz / SPEED_OF_LIGHT_M_S
-        points, values = _taper(sampling.uvw_m, per_m, weighted, grid.pixel, grid.tilt)
-        image = np.zeros(self._layer.shape, np.float32)
+        points, values = _taper(sampling.uvw_m, per_m, weighted, self._own.pixel, self._own.tilt)
+        return points[:, : len(values)], values
+
+    def _transform(self, points: NDArray, values: NDArray[np.complex64]) -> NDArray[np.complex64]:
         if not len(values):
-            return image, 0.0
-        self._plan.setpts(points[1, : len(values)], points[0, : len(values)])
-        for layer in range(self._n_layers):
-            angle = points[2, : len(values)] * np.float32(
-                -grid.edge_dip * (layer + 0.5) / self._n_layers
-            )
-            turn = np.empty_like(values)
+            return np.zeros(self._layer.shape, np.complex64)
+        self._plan.setpts(points[1], points[0])
+        turn = np.empty_like(values)
+
+        def transform(layer: int) -> NDArray[np.complex64]:
+            angle = points[2] * np.float32(-self._own.edge_dip * (layer + 0.5) / self._n_layers)
             turn.real, turn.imag = np.cos(angle), np.sin(angle)
-            np.copyto(image, self._plan.execute(values * turn).real, where=self._layer == layer)
-        if self._moved_from is not None:
-            image = image.take(self._moved_from)
-        return image, float(np.vdot(values, values).real) / 2
+            return self._plan.execute(values * turn)
+
+        image = transform(0)
+        for layer in range(1, self._n_layers):
+            np.copyto(image, transform(layer), where=self._layer == layer)
+        return image if self._moved_from is None else image.take(self._moved_from)
+
+
+def _variance(values: NDArray[np.complex64]) -> float:
+    return float(np.vdot(values, values).real) / 2
+
+
+def split_by_plane(
+    grid: Grid, sampling: Sampling, weight: NDArray[np.float32], max_layers: int
+) -> dict[range, int]:
+    """Runs of steps that each keep close to one plane, and the layers that each needs."""
+
+    def split(steps: range) -> dict[range, int]:
+        arrays = sampling.select(slice(steps.start, steps.stop)), weight[steps.start : steps.stop]
+        whole = {steps: count_layers(replace(grid, tilt=fit_tilt(*arrays)), *arrays)}
+        if whole[steps] <= max_layers or len(steps) < 2 * _FEWEST_RUN_STEPS:
+            return whole
+        halves = split(steps[: len(steps) // 2]) | split(steps[len(steps) // 2 :])
+        return halves if max(halves.values()) < whole[steps] else whole
+
+    return split(range(len(weight)))
+
+
+def plan_imagers(
+    grid: Grid, sampling: Sampling, weight: NDArray[np.float32], runs: Iterable[range]
+) -> list[tuple[Imager, slice]]:
+    slices = [slice(run.start, run.stop) for run in runs]
+    return [(Imager(grid, sampling.select(run), weight[run]), run) for run in slices]
 
 
 def count_layers(grid: Grid, sampling: Sampling, weight: NDArray[np.float32]) -> int:
+    length = np.linalg.norm(sampling.uvw_m[..., :2], axis=2) / sampling.wavelength_m
+    weight = weight * np.sinc(np.minimum(length * grid.pixel, 1)) ** 2
     height = sampling.uvw_m @ np.append(-grid.tilt, 1).astype(np.float32) / sampling.wavelength_m
     rms = math.sqrt(np.sum(height**2 * weight) / max(weight.sum(), 1e-37))
     return 1 + int(2 * np.pi * rms * -grid.edge_dip / _LAYER_PHASE_RAD)

@@ -24,16 +24,14 @@ class SkyFit:
 
     def __init__(self, chunk: Chunk, sources: PointSources, *, anchored: bool = False) -> None:
         """If `anchored`, the gains may not shift the sky, so that the data keep their astrometry."""
-        n_hands, n_steps, n_bands, n_baselines = chunk.data.shape
+        n_hands, n_steps, _, n_baselines = chunk.data.shape
         self.chunk, self.sources = chunk, sources
         self.flares: list[Flare] = []
         self.scale = np.ones(n_steps)  # of the whole sky, as when the system's gain jumps
-        self.trust = Trust(
-            np.ones((n_steps, n_bands), np.float32), np.ones(n_baselines, np.float32)
-        )
         self._gains = np.ones((n_steps, n_hands, count_antennas(n_baselines)), complex)
         self._anchored = anchored
         self.predict()
+        self.trust = measure_trust(*subtract(chunk, self.model, self.gains))
 
     @property
     def gains(self) -> NDArray[np.complex128]:
@@ -112,7 +110,9 @@ class SkyFit:
 
     def _fit_flares(self) -> None:
         hands = [slice(hand, hand + 1) for hand in range(len(self.chunk.data))]
-        self.flares = fit_flares(self.flares, [self.untrusted_residuals(hand) for hand in hands])
+        self.flares = fit_flares(
+            self.flares, [self.untrusted_residuals(hand) for hand in hands], self.trust.cells
+        )
         self._add_flares()
 
     def _add_flares(self) -> None:

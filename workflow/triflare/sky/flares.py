@@ -31,8 +31,13 @@ class Flare:
         return cls(sources.offset[index], sources.shift[:, index], flux, spectrum)
 
 
-def fit_flares(flares: list[Flare], hands: list[Residuals]) -> list[Flare]:
-    """One Gauss-Newton step in each flare's fluxes and position, from each hand's residuals."""
+def fit_flares(
+    flares: list[Flare], hands: list[Residuals], trust: NDArray[np.float32]
+) -> list[Flare]:
+    """One Gauss-Newton step in each flare's fluxes and position, from each hand's residuals.
+
+    `trust`, (step, band), keeps the interference that a free flux soaks up out of the position.
+    """
     tracks = np.stack([flare.offset + flare.shift for flare in flares], axis=1)
     sums = [hand.phase_to(tracks) for hand in hands]
     weight = np.array([hand.band_weight for hand in hands], float)  # (hand, step, band)
@@ -46,7 +51,10 @@ def fit_flares(flares: list[Flare], hands: list[Residuals]) -> list[Flare]:
         pull = np.sum(level[..., None] * [each.pull[:, index] for each in sums], axis=0) @ axes
         snr2 = np.sum(level**2 * step_precision, axis=0)[:, None] + 1e-30
         moves = flare.shift @ np.linalg.inv(axes).T + limit_move(pull / snr2)
+        snr2 *= trust.min(axis=1, keepdims=True)
         mean = np.sum(moves * snr2, axis=0) / snr2.sum()
         shift = ((moves - mean) * snr2 / (snr2 + _SHIFT_RAD**-2)) @ axes.T
-        fitted.append(replace(flare, offset=flare.offset + axes @ mean, shift=shift, flux=flux))
+        # A mostly steady source is where the model has it, which keeps the gains from moving the sky.
+        moved = axes @ mean * (np.std(level) > flare.steady.mean() / 2)
+        fitted.append(replace(flare, offset=flare.offset + moved, shift=shift, flux=flux))
     return fitted

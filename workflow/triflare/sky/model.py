@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 
 from triflare.core.baselines import to_matrix
 from triflare.sky.chunk import Chunk
-from triflare.sky.dirty_image import TILE, Grid, Imager, count_layers, fit_tilt, plan_grid
+from triflare.sky.dirty_image import TILE, Imager, plan_grid, plan_imagers, split_by_plane
 from triflare.sky.fit import SkyFit
 from triflare.sky.point_sources import (
     PointSources,
@@ -30,8 +30,8 @@ _MAX_CYCLES = 12
 _MAX_SOURCES, _MAX_NEW = 600, 200
 _SOURCE_SIGMAS, _KEPT_SIGMAS = 6.0, 4.0  # to enter the model, and to stay in it
 _CYCLE_DEPTH = 0.2  # a cycle takes peaks down to this share of the highest
-_KEPT_SNR, _MAX_PIXELS = 0.8, 1920
-_MAX_LAYERS = 4
+_KEPT_SNR, _MAX_PIXELS = 0.75, 1920
+_MAX_LAYERS, _PIXEL_BUDGET = 3, 24_000_000  # the second counts those of all transforms
 _STRONG_SIDE_LOBE = 0.07
 _SAME_SOURCE_RAD = 0.4  # rms phase over the baselines
 _LARGE_VARIATION = 0.5  # smaller changes do little harm to the model
@@ -82,7 +82,7 @@ def model_sky(chunk: Chunk, radius: float, bandpass: NDArray[np.complex64]) -> S
             len(fit.flares),
             noise,
         )
-        if not depth and len(fit.sources) <= n_before + n_before // 20:
+        if not depth and len(fit.sources) <= n_before + n_before // 10:
             break
         residuals = fit.calibrate()
     levels = [np.median(flare.flux.mean(axis=0), axis=0) for flare in fit.flares]
@@ -95,18 +95,14 @@ def model_sky(chunk: Chunk, radius: float, bandpass: NDArray[np.complex64]) -> S
 
 
 def _plan_imagers(residuals: Residuals, radius: float) -> list[tuple[Imager, slice]]:
-    """An imager for each run of steps that one plane serves."""
-    sampling, weight = residuals.sampling, residuals.baseline_weight
-    grid, _ = plan_grid(sampling, weight, radius, _KEPT_SNR, _MAX_PIXELS)
-
-    def split(start: int, stop: int) -> list[slice]:
-        arrays = sampling.select(slice(start, stop)), weight[start:stop]
-        tilted = Grid(grid.radius, grid.n_pixels, grid.pixel, fit_tilt(*arrays))
-        if count_layers(tilted, *arrays) <= _MAX_LAYERS or stop - start <= len(weight) / 8 + 1:
-            return [slice(start, stop)]
-        return split(start, (start + stop) // 2) + split((start + stop) // 2, stop)
-
-    return [(Imager(grid, sampling.select(run), weight[run]), run) for run in split(0, len(weight))]
+    """On as fine a grid as the w-term leaves affordable."""
+    sampling, weight, most = residuals.sampling, residuals.baseline_weight, _MAX_PIXELS
+    while True:
+        grid, _ = plan_grid(sampling, weight, radius, _KEPT_SNR, most)
+        runs = split_by_plane(grid, sampling, weight, _MAX_LAYERS)
+        if sum(runs.values()) * grid.n_pixels**2 <= _PIXEL_BUDGET or grid.n_pixels <= 8 * TILE:
+            return plan_imagers(grid, sampling, weight, runs)
+        most = grid.n_pixels - 2 * TILE
 
 
 def _find_sources(
@@ -120,7 +116,7 @@ def _find_sources(
     )
     image, variance = reduce(lambda a, b: (a[0] + b[0], a[1] + b[1]), images)
     image *= grid.inside
-    image /= residuals.band_weight.sum()
+    image = image / residuals.band_weight.sum()
     rms = 1.4826 * np.median(np.abs(image[::4, ::4][grid.inside[::4, ::4]]))
     thermal = math.sqrt(variance) / residuals.band_weight.sum()
     depth = _CYCLE_DEPTH * min(image.max(), last_depth)

@@ -14,6 +14,7 @@ from triflare.core.visibilities import SPEED_OF_LIGHT_M_S, VisibilitySource
 from triflare.sky.fringe_kernels import add_fringes, sum_fringes
 
 _EARTH_TURNS_RAD_S = 7.292e-5
+_AXES = np.eye(3, dtype=np.float32)
 _LONGEST_RUN = 48  # sub-bands over which single precision keeps the recurrence to 1e-4
 _EVEN = 1e-5  # how closely the spacings within a run agree
 
@@ -132,7 +133,7 @@ class Sampling:
         n_steps, _, n_baselines = self.shape
         geometry = np.zeros((n_steps, 7, -(-n_baselines // LANES) * LANES), np.float32)
         delay_s = self.uvw_m / np.float32(SPEED_OF_LIGHT_M_S)
-        drift_s = np.cross(self.turn_rad[:, None] * self.smearing.in_time, delay_s)
+        drift_s = delay_s @ np.cross(self.turn_rad[:, None] * self.smearing.in_time, _AXES)
         geometry[:, :6, :n_baselines] = np.concatenate([delay_s, drift_s], 2).transpose(0, 2, 1)
         return geometry
 

@@ -19,7 +19,7 @@ _SEARCHED_RADIUS = 1.25  # where a Gaussian beam has fallen to a third
 _MODELLED_RADIUS = 2.6  # and to a hundredth
 _WIDEST = np.sin(np.radians(60))
 # The share of a source's S/N that a grid keeps, and the most pixels along its side:
-_WHOLE_BAND_GRID, _PART_BAND_GRID = (0.75, 1536), (0.6, 480)
+_WHOLE_BAND_GRID, _PART_BAND_GRID = (0.75, 1536), (0.55, 480)
 _LEAST_KEPT = 0.4
 _SIDE_LOBE, _GRATING_LOBE = 0.5, 0.93  # of the synthesised beam's peak
 _MOST_LOBES = 32
