@@ -4,6 +4,7 @@ import subprocess
 import sys
 import tracemalloc
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -23,6 +24,7 @@ from triflare.simulate.sky import draw_sources
 from triflare.simulate.writers.files import write_observation
 
 BESIDE_THE_SEARCH = {"simulate", "inject", "train", "evaluate", "paper"}
+CLOSURE_ONLY = triflare.ImagingSettings(enabled=False)
 SURE = triflare.ClassifySettings(max_false_alarms=0.01)
 
 
@@ -81,7 +83,7 @@ def busy():
 def test_every_burst_is_vetoed_and_every_pulse_placed_from_a_few_images(busy, monkeypatch):
     images = count_calls(monkeypatch, locator, "find_source")
     searches = count_calls(monkeypatch, veto, "search_wavefronts")
-    result = triflare.search(busy[0], classify=SURE)
+    result = triflare.search(busy[0], classify=SURE, imaging=CLOSURE_ONLY)
     assert_found_and_placed(result, busy[1])
     bursts = [each for each in result.candidates if each.label == "rfi"]
     assert len(bursts) == 30 and all("azimuth 14" in each.remark for each in bursts)
@@ -90,8 +92,9 @@ def test_every_burst_is_vetoed_and_every_pulse_placed_from_a_few_images(busy, mo
 
 
 def test_neither_pictures_nor_threads_change_the_table(busy):
-    plain = triflare.search(busy[0], classify=replace(SURE, max_pictures=0))
-    pictured = triflare.search(busy[0], classify=replace(SURE, max_pictures=5), threads=3)
+    search = partial(triflare.search, busy[0], imaging=CLOSURE_ONLY)
+    plain = search(classify=replace(SURE, max_pictures=0))
+    pictured = search(classify=replace(SURE, max_pictures=5), threads=3)
     assert table_of(plain) == table_of(pictured)
     assert [each.label for each in pictured.candidates if each.image] == ["transient"] * 5
 
@@ -99,7 +102,8 @@ def test_neither_pictures_nor_threads_change_the_table(busy):
 def test_an_uncalibrated_pulsar_is_not_imaged_again_and_again(monkeypatch):
     images, vis = count_calls(monkeypatch, locator, "find_source"), quiet_sky(800, step_s=0.1)
     vis = triflare.add_events(vis, pulses(vis.setup, range(10, 800, 20), 0))
-    result = triflare.search(apply_gains(vis, draw_gains(np.random.default_rng(0), vis.setup)))
+    vis = apply_gains(vis, draw_gains(np.random.default_rng(0), vis.setup))
+    result = triflare.search(vis, imaging=CLOSURE_ONLY)
     assert [each.label for each in result.candidates].count("transient") == 40
     assert all("beyond chance" in each.remark for each in result.candidates) and len(images) <= 10
 
@@ -109,7 +113,8 @@ def test_a_neighbour_of_a_known_source_gets_its_own_position(apart_arcsec):
     vis = quiet_sky(300)
     first, second = pulses(vis.setup, [30, 270], 90, flux=3)
     truth = [first, replace(second, offset=offset_at(0.05 + apart_arcsec / 3600, 90))]
-    assert_found_and_placed(triflare.search(triflare.add_events(vis, truth), classify=SURE), truth)
+    result = triflare.search(triflare.add_events(vis, truth), classify=SURE, imaging=CLOSURE_ONLY)
+    assert_found_and_placed(result, truth)
 
 
 @pytest.mark.parametrize("n_pulses", [0, 3])
@@ -122,7 +127,7 @@ def test_stages_give_the_same_through_their_stored_products(tmp_path, n_pulses):
     triflare.save(path, pipeline.measure(detections, triflare.LocaliseSettings()))
     result = pipeline.classify(triflare.load(path, Measurements), SURE)
     assert len(result.candidates) == n_pulses
-    assert table_of(result) == table_of(pipeline.run(classify=SURE))
+    assert table_of(result) == table_of(pipeline.run(classify=SURE, imaging=CLOSURE_ONLY))
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -140,7 +145,7 @@ def test_ten_times_the_pulses_take_at_most_twice_the_memory():
         steps = range(10, 4000, every)
         pipeline = triflare.Pipeline(triflare.add_events(vis, pulses(vis.setup, steps, 0, flux=3)))
         tracemalloc.start()
-        assert len(pipeline.run(classify=settings).candidates) == len(steps)
+        assert len(pipeline.run(classify=settings, imaging=CLOSURE_ONLY).candidates) == len(steps)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] < 2 * peaks[1]

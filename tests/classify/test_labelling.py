@@ -6,16 +6,18 @@ import pytest
 import triflare
 from triflare.classify.labelling import load_model
 from triflare.core.candidates import SearchResult
+from triflare.evaluate.matching import distance_deg
 from triflare.inject.events import add_events
 from triflare.inject.interference import EMITTER_KINDS, draw_interference
 from triflare.simulate.schedule import mjd_at, nearest_step
 
 
-def search(vis, method="matched", **settings):
+def search(vis, method="matched", images=False, **settings):
     return triflare.search(
         vis,
         detect=triflare.DetectSettings(method=method),
         classify=triflare.ClassifySettings(max_false_alarms=1e-3, **settings),
+        imaging=triflare.ImagingSettings(enabled=images),
     )
 
 
@@ -36,6 +38,23 @@ def test_a_bright_pulse_is_one_transient_with_its_time_and_width(
     assert found.mjd == pytest.approx(vis.setup.mjd[30], abs=0.3 / 86400) and found.width_s == 5
     assert (found.freq_lo_mhz, found.freq_hi_mhz) == pytest.approx((1399, 1401))
     assert found.p_noise + found.p_transient + found.p_rfi == pytest.approx(1)
+
+
+@pytest.mark.parametrize("flux", [15, 1e5])
+def test_a_bright_pulse_in_raw_data_is_one_transient_with_images_too(observe, pulse, flux):
+    vis = observe(pulse(30, 5, flux), antennas=27, n_channels=4)
+    (found,) = search(vis, images=True).candidates
+    assert (found.label, found.width_s) == ("transient", 5)
+    assert found.mjd == pytest.approx(vis.setup.mjd[30], abs=0.3 / 86400)
+    assert not distance_deg(found, *np.degrees(vis.setup.phase_centre_rad[0])) > (
+        3 * found.position_error_deg
+    )
+
+
+@pytest.mark.parametrize("kind", ["narrowband_horizon", "broadband_near"])
+def test_images_make_no_transient_of_interference(observe, kind):
+    result = search(observe(interference(kind, 5), n_steps=40, n_channels=8), images=True)
+    assert {found.label for found in result.candidates} == {"rfi"}
 
 
 @pytest.mark.parametrize("kind", EMITTER_KINDS)
