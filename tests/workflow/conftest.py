@@ -6,16 +6,19 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from triflare.core.geometry import offset_to_radec_deg
 from triflare.core.visibilities import Visibilities
 from triflare.inject.events import add_events
 from triflare.inject.gains import apply_gains, draw_gains
 from triflare.inject.noise import add_noise
 from triflare.inject.transients import Transient
 from triflare.simulate.arrays import load_array
+from triflare.simulate.geometry import offset_at
 from triflare.simulate.schedule import mjd_at, plan_observation
 from triflare.simulate.sky import draw_sources, observe_sky
 from triflare.simulate.writers.files import write_observation
@@ -92,10 +95,30 @@ def observation(pulses, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def undisturbed(observation, shell, tmp_path_factory):
-    """The results folder of a plain search of the pulses."""
+    """The results folder of a closure search of the pulses, for the tests of the plumbing."""
     folder = tmp_path_factory.mktemp("undisturbed")
-    shell("triflare", "search", observation, "--out", folder)
+    shell("triflare", "search", observation, "--out", folder, "--closure-only")
     return folder
+
+
+@pytest.fixture(scope="session")
+def imaged(shell, tmp_path_factory):
+    """A raw observation that can be phased, its default search, and where its pulses are."""
+    rng, array = np.random.default_rng(3), load_array("vla").select(np.arange(0, 27, 2))
+    setup = plan_observation(array, n_steps=140, n_channels=8, bandwidth_hz=4e6, dec_deg=30)
+    offset = offset_at(0.05, 40)
+    # The first is too faint for closure, and the second lies on the seam between two chunks.
+    events = [
+        Transient(mjd=mjd_at(setup, step), width_s=width, flux=flux, offset=offset)
+        for step, width, flux in ((20, 1, 0.33), (69.5, 4, 0.5), (110.5, 2, 1.5))
+    ]
+    vis = add_events(observe_sky(setup, draw_sources(rng, 3, 0.1, 1.0)), events)
+    folder = tmp_path_factory.mktemp("imaged")
+    path, out = folder / "raw.uvh5", folder / "out"
+    write_observation(path, apply_gains(add_noise(rng, vis), draw_gains(rng, setup)))
+    terminal = shell("triflare", "search", path, "--out", out).stdout
+    truth_deg = offset_to_radec_deg(offset, setup.phase_centre_rad[0])
+    return SimpleNamespace(path=path, out=out, terminal=terminal, truth_deg=truth_deg)
 
 
 @pytest.fixture(scope="module")

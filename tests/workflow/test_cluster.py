@@ -39,16 +39,17 @@ def on_slurm(shell, tmp_path):
 
 
 def test_a_split_batch_with_a_retry_gives_the_candidates_of_one_job(
-    on_slurm, observation, undisturbed, candidates, tmp_path
+    on_slurm, imaged, candidates, tmp_path
 ):
-    path = shutil.copytree(observation, tmp_path / "night {1} é/pulses.ms")
+    (folder := tmp_path / "night {1} é").mkdir()
+    path = shutil.copy(imaged.path, folder)
     (tmp_path / "split.yaml").write_text("jobs: {part_gb: 1e-9, max_parts: 2}")
     (tmp_path / "sitecustomize.py").write_text(KILL_ONCE)
     search = ("triflare", "search", path, "absent.ms", "--out", "a [b]", "--config", "split.yaml")
     run, jobs = on_slurm(
         *search, "--", "--profile", "slurm", cwd=tmp_path, status=3, PYTHONPATH=tmp_path
     )
-    assert candidates(tmp_path / "a [b]") == candidates(undisturbed)
+    assert candidates(tmp_path / "a [b]") == candidates(imaged.out)
     assert run.stderr.count("absent.ms: no such file") == 1
     counts = {rule: len(runs) for rule, runs in jobs.items()}
     assert [counts.pop(f"{stage}_part") for stage in ("ingest", "image", "detect")] == [3, 3, 3]

@@ -122,7 +122,8 @@ def test_another_workflow_uses_this_one_as_a_module(
     (tmp_path / "Snakefile").write_text(
         "module triflare:\n"
         f"    snakefile: '{checkout}/workflow/Snakefile'\n"
-        "    config: {'observations': 'night.tsv', 'results': 'transients'}\n"
+        "    config: {'observations': 'night.tsv', 'results': 'transients',"
+        " 'imaging': {'enabled': False}}\n"
         "use rule * from triflare as triflare_*\n"
     )
     shell("snakemake", "--cores", "2", "triflare_report", cwd=tmp_path)

@@ -38,7 +38,16 @@ def test_a_killed_run_is_finished_by_the_next(
     shutil.copytree(undisturbed, tmp_path, dirs_exist_ok=True)  # the table of an earlier run
     for name in ("logs", "products"):
         shutil.rmtree(tmp_path / name)
-    command = [sys.executable, "-m", "triflare", "search", observation, "--out", tmp_path]
+    command = [
+        sys.executable,
+        "-m",
+        "triflare",
+        "search",
+        observation,
+        "--out",
+        tmp_path,
+        "--closure-only",
+    ]
     with subprocess.Popen(command, start_new_session=True) as run:
         while run.poll() is None and not any(tmp_path.glob(f"logs/**/{stage}*.log")):
             time.sleep(0.005)
@@ -59,7 +68,7 @@ def test_a_full_disk_is_no_result(
         if "$@" 2> first.txt || test -e disk/candidates.csv; then exit 1; fi
         mount -o remount,size=100m disk && "$@" && cp disk/candidates.csv .
     """
-    search = ("triflare", "search", observation, "--out", "disk")
+    search = ("triflare", "search", observation, "--out", "disk", "--closure-only")
     shell(*isolated, "bash", "-ec", script, "-", *search, cwd=tmp_path)
     assert "No space left" in (tmp_path / "first.txt").read_text()
     assert candidates(tmp_path) == candidates(undisturbed)
@@ -67,7 +76,7 @@ def test_a_full_disk_is_no_result(
 
 def test_reflagging_in_place_reruns_the_search(observation, pulses, shell, candidates, tmp_path):
     path = shutil.copytree(observation, tmp_path / "pulses.ms")
-    search = ("triflare", "search", path, "--out", tmp_path / "out")
+    search = ("triflare", "search", path, "--out", tmp_path / "out", "--closure-only")
     shell(*search)
     before = path.stat()
     flag = f"update '{path}' set FLAG=T where abs(TIME - {pulses[1][0] * 86400}) < 0.5"
@@ -94,7 +103,7 @@ def test_a_failure_is_retried_is_no_refusal_and_spares_the_batch(
     (tmp_path / "sitecustomize.py").write_text(FAULT.format(fault))
     (tmp_path / "data").mkdir()
     (tmp_path / "data/crash.ms").touch()
-    search = ("triflare", "search", observation, "data/crash.ms", "--out", "out")
+    search = ("triflare", "search", observation, "data/crash.ms", "--out", "out", "--closure-only")
     path = os.pathsep.join([str(tmp_path), os.getenv("PYTHONPATH", "")])
     run = shell(*search, "--", "--retries", retries, cwd=tmp_path, status=3, PYTHONPATH=path)
     assert f"{tmp_path}/data/crash.ms: {FAILED}{cause}" in run.stderr

@@ -43,7 +43,7 @@ def test_a_read_only_install_searches_offline(
 ):
     environment, home = from_wheel[0], tmp_path / "home"
     script = f'mount --bind -o ro "{environment}" "{environment}" && exec "$@"'
-    search = (environment / "bin/triflare", "search", observation, "--out", "out")
+    search = (environment / "bin/triflare", "search", observation, "--out", "out", "--closure-only")
     variables = {"HOME": home, "XDG_CACHE_HOME": home, "PYTHONPATH": ""}
     shell(*isolated, "bash", "-c", script, "-", *search, cwd=tmp_path, **variables)
     assert candidates(tmp_path / "out") == candidates(undisturbed)

@@ -13,5 +13,14 @@ def test_a_model_retrained_on_a_background_serves_a_search(
     assert model.with_name("reliability.png").read_bytes().startswith(b"\x89PNG")
 
     (config := tmp_path / "mine.yaml").write_text(f"classify: {{model: {model}}}\n")
-    shell("triflare", "search", observation, "--out", tmp_path / "out", "--config", config)
+    shell(
+        "triflare",
+        "search",
+        observation,
+        "--out",
+        tmp_path / "out",
+        "--config",
+        config,
+        "--closure-only",
+    )
     assert "transient" in [row["label"] for row in candidates(tmp_path / "out")]

@@ -113,7 +113,7 @@ def test_the_terminal_says_when_much_goes_unsearched(pulses, shell, tmp_path):
     weight = pulses[0].weight.copy()
     weight[:, :, 48:] = 0
     write_observation(tmp_path / "half.uvh5", replace(pulses[0], weight=weight))
-    run = shell("triflare", "search", "half.uvh5", "--out", "out", cwd=tmp_path)
+    run = shell("triflare", "search", "half.uvh5", "--out", "out", "--closure-only", cwd=tmp_path)
     assert run.stderr.startswith("half.uvh5: Much of it is not searched: 50% of the steps")
 
 
@@ -137,7 +137,17 @@ def test_joined_files_give_the_candidates_of_one(
     write_observation(tmp_path / "late.ms", steps_of(slice(48, None)))
     write_observation(tmp_path / "early.ms", steps_of(slice(48)))
     files = ("late.ms", "early.ms")
-    shell("triflare", "search", *files, "--join", "pulses.ms", "--out", "out", cwd=tmp_path)
+    shell(
+        "triflare",
+        "search",
+        *files,
+        "--join",
+        "pulses.ms",
+        "--out",
+        "out",
+        "--closure-only",
+        cwd=tmp_path,
+    )
     assert candidates(tmp_path / "out") == candidates(undisturbed)
 
 

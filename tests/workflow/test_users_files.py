@@ -41,7 +41,8 @@ def run(shell, tmp_path):
 
     def start(way, *paths, status=0):
         (tmp_path / "sheet").write_text("\n".join(["path", *map(str, paths)]))
-        (tmp_path / "c.json").write_text(config := '{"observations": "sheet", "results": "out"}')
+        config = {"observations": "sheet", "results": "out", "imaging": {"enabled": False}}
+        (tmp_path / "c.json").write_text(json.dumps(config))
         (tmp_path / "Snakefile").write_text(
             f"module triflare:\n    snakefile: '{WORKFLOW}/Snakefile'\n    config: {config}\n"
             "use rule * from triflare as triflare_*\n"
@@ -49,7 +50,7 @@ def run(shell, tmp_path):
         words = {
             "plain": f"snakemake report -c2 -s {WORKFLOW}/Snakefile --configfile c.json",
             "module": "snakemake triflare_report -c2",
-        }.get(way, f"triflare {way} --sheet sheet --out out")
+        }.get(way, f"triflare {way} --sheet sheet --out out --closure-only")
         return shell(*words.split(), cwd=tmp_path, status=status)
 
     return start
@@ -105,7 +106,7 @@ def test_another_file_of_the_same_name_gets_its_own_table(
 ):
     shutil.rmtree(out / ".snakemake")
     write_observation(tmp_path / "pulses.ms", steps_of(slice(40)))
-    shell("triflare", "search", tmp_path / "pulses.ms", "--out", out)
+    shell("triflare", "search", tmp_path / "pulses.ms", "--out", out, "--closure-only")
     assert [float(row["mjd"]) for row in candidates(out)] == pytest.approx(pulses[1][:1], abs=7e-6)
     assert not list(out.rglob("*.kept-*"))
     with h5py.File(out / "products/pulses.ms/ingest.0of1.h5") as file:
@@ -117,7 +118,7 @@ def test_a_second_run_is_refused_and_a_table_saved_meanwhile_is_kept(
 ):
     (out / "products/pulses.ms/classify.h5").write_bytes(b"damaged")
     (out / "logs/pulses.ms/classify.log").unlink()
-    search = (sys.executable, "-m", "triflare", "search")
+    search = (sys.executable, "-m", "triflare", "search", "--closure-only")
     with subprocess.Popen([*search, observation, "--out", out]) as first:
         while first.poll() is None and not (out / "logs/pulses.ms/classify.log").exists():
             time.sleep(0.005)

@@ -55,15 +55,20 @@ rule depth_wsclean:
         "../scripts/depth_wsclean.py"
 
 
-def depth_skies(content, count):
-    cases = {"mode": CONFIG.depth.modes, "gains": ("calibrated", "raw"), "sky": range(count)}
-    return expand(rules.depth_sky.output, content=content, **cases)
+DEPTH_CASES = {"mode": CONFIG.depth.modes, "gains": ("calibrated", "raw")}
 
 
 rule depth:
     input:
-        depth_skies("pulses", CONFIG.depth.skies),
-        depth_skies("quiet", CONFIG.depth.quiet_skies),
+        expand(
+            rules.depth_sky.output, content="pulses", sky=range(CONFIG.depth.skies), **DEPTH_CASES
+        ),
+        expand(
+            rules.depth_sky.output,
+            content="quiet",
+            sky=range(CONFIG.depth.quiet_skies),
+            **DEPTH_CASES,
+        ),
         expand(
             rules.depth_wsclean.output,
             mode=CONFIG.depth.modes,
