@@ -1,6 +1,5 @@
 import csv
 
-import numpy as np
 import pytest
 
 import triflare
@@ -24,7 +23,7 @@ def test_a_search_of_the_demo_finds_its_truth_table(tmp_path, calibrated):
     for row, candidate in zip(rows[::2], sorted(found, key=lambda each: each.mjd), strict=True):
         assert abs(candidate.mjd - float(row["mjd"])) * SECONDS_PER_DAY < 1.5
         distance = distance_deg(candidate, float(row["ra_deg"]), float(row["dec_deg"]))
-        assert distance < 3 * candidate.position_error_deg if calibrated else np.isnan(distance)
+        assert distance < 3 * candidate.position_error_deg
 
 
 def test_the_seed_decides_the_file(tmp_path):
