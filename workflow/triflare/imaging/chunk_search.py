@@ -35,24 +35,23 @@ def image_chunk(
     band: Band,
 ) -> tuple[ImagedChunk, SkyFit]:
     fit = fit_chunk(read_chunk(source, steps, plan.sky.bandpass), plan.sky)
-    grids = plan.whole_grid, plan.parts_grid
     scans = np.split(np.arange(len(steps)), np.flatnonzero(np.diff(source.setup.scan[steps])) + 1)
     slices = [slice(scan[0], scan[-1] + 1) for scan in scans]
     for remaining in reversed(range(_MAX_PASSES)):
         residuals = _filter(fit, slices)
         flares = tuple(_spectrum_of(fit, index) for index in range(len(fit.flares)))
-        whole = take_snapshots(residuals, grids[0], band.edges[[0, -1]])
+        whole = take_snapshots(residuals, plan.whole_grid, band.edges[[0, -1]])
         imaged = ImagedChunk(steps, residuals, sum_variance(residuals), flares, whole)
         is_last = not remaining or not residuals.band_weight.any()
         # The parts of the band cost the most, so they wait until the whole shows nothing bright.
-        if not is_last and _take_out_flares(fit, FieldImages([imaged], *grids, band)):
+        if not is_last and _take_out_flares(fit, FieldImages([imaged], plan, band)):
             continue
         if band.narrow:
-            imaged = replace(imaged, parts=take_snapshots(residuals, grids[1], band.edges))
+            imaged = replace(imaged, parts=take_snapshots(residuals, plan.parts_grid, band.edges))
         if (
             is_last
             or not band.narrow
-            or not _take_out_flares(fit, FieldImages([imaged], *grids, band))
+            or not _take_out_flares(fit, FieldImages([imaged], plan, band))
         ):
             break
     return imaged, fit
@@ -100,9 +99,7 @@ def _take_out_flares(fit: SkyFit, field: FieldImages) -> bool:
                 continue
             if busy[reach.start : reach.stop].any():  # perhaps a side lobe: look again without that
                 peaks.append(peak)
-            elif sum_baselines(
-                FilteredTrial(field, peak.trial, with_level=True), peak.offset
-            ).is_point(n_beams):
+            elif _is_source(field, peak, n_beams):
                 places.append(peak.offset)
                 busy[reach.start : reach.stop] = True
         if not busy.any():
@@ -112,11 +109,16 @@ def _take_out_flares(fit: SkyFit, field: FieldImages) -> bool:
     return len(fit.flares) > n_before
 
 
+def _is_source(field: FieldImages, peak: Peak, n_beams: float) -> bool:
+    sums = sum_baselines(FilteredTrial(field, peak.trial, with_level=True), peak.offset)
+    return sums.is_point(n_beams) and sums.thermal_snr > _FLARE_SIGMAS / 2 * sums.antenna_scatter
+
+
 def distinct_peaks(field: FieldImages, peaks: list[Peak]) -> list[Peak]:
     """Those that no higher peak of a like width touches, on the sky and in time."""
     kept: list[Peak] = []
     by_cell: dict[tuple[int, ...], list[Peak]] = {}
-    cell_size = 2 * max(field.parts_grid.pixel, field.whole_grid.pixel)
+    cell_size = 2 * max(field.plan.parts_grid.pixel, field.plan.whole_grid.pixel)
     for peak in peaks:
         x, y = (peak.offset // cell_size).astype(int).tolist()
         reach = field.band.reach(peak.trial)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from triflare.core.baselines import count_antennas
+from triflare.core.baselines import count_antennas, to_matrix
 from triflare.imaging.field_images import FieldImages
 from triflare.imaging.trials import Trial
 from triflare.sky.point_sources import beam_axes, limit_move
@@ -20,6 +20,8 @@ _NEWTON_STEPS = 5
 _CONVERGED = 0.3  # of the thermal error
 _SHORT = 8  # the steady level hardly matters to a pulse this many times shorter than the field
 _LEAST_SHARE, _MOST_SHARE = 0.25, 0.8
+_POWER_SIGMAS, _SCATTER_SIGMAS = 3.0, 1.0  # of a chi-square, that chance may add to it
+_GAIN_ERRORS = 0.25  # rms, that a source in the field may still show
 
 
 class FilteredTrial:
@@ -105,14 +107,22 @@ class BaselineSums:
         return float(self.values.real.sum() / max(self.response.sum(), 1e-300))
 
     @property
-    def misfit(self) -> tuple[float, int]:
-        """The chi-square of the baselines about a point source, and its degrees of freedom."""
-        values, response, variance = (
-            x.sum(axis=0) for x in (self.values, self.response, self.variance)
-        )
-        present = variance > 0
-        squares = np.abs(values - self.flux * response)[present] ** 2 / variance[present]
-        return float(squares.sum()), 2 * len(squares)
+    def thermal_snr(self) -> float:
+        return float(self.values.real.sum() / math.sqrt(max(self.variance.sum(), 1e-300)))
+
+    @property
+    def antenna_scatter(self) -> float:
+        """The rms of the antennas' sums about a point source, over what their baselines imply.
+
+        It is 1 for a source in noise. A wavefront from elsewhere makes peaks where some antennas
+        happen to align, far higher than noise of its power would, and then the antennas scatter.
+        """
+        misfit, variance = self._misfit()
+        by_antenna, variances = (to_matrix(each).sum(axis=1) for each in (misfit, variance))
+        chi_square, freedom = _chi_square(by_antenna, variances)
+        chi_square -= 2 * _GAIN_ERRORS**2 * self.thermal_snr**2
+        chi_square /= np.divide(*_chi_square(misfit, variance))
+        return math.sqrt(max(1, (chi_square - _SCATTER_SIGMAS * math.sqrt(2 * freedom)) / freedom))
 
     def is_point(self, n_directions: float) -> bool:
         """Whether the point source holds more of the event's power than interference can put in
@@ -120,11 +130,22 @@ class BaselineSums:
 
         N antennas of random phase align to A^2 = ln(directions) / N, and a peak then holds A^4.
         """
-        chi_square, freedom = self.misfit
-        signal = self.values.real.sum() ** 2 / max(self.variance.sum(), 1e-300)
-        unexplained = max(chi_square - freedom - 3 * math.sqrt(2 * freedom), 0)
+        chi_square, freedom = _chi_square(*self._misfit())
+        unexplained = max(chi_square - freedom - _POWER_SIGMAS * math.sqrt(2 * freedom), 0)
         by_chance = (math.log(1e3 * n_directions) / count_antennas(freedom // 2)) ** 2
-        return signal > np.clip(by_chance, _LEAST_SHARE, _MOST_SHARE) * (signal + unexplained)
+        share = np.clip(by_chance, _LEAST_SHARE, _MOST_SHARE)
+        return self.thermal_snr > 0 and self.thermal_snr**2 * (1 - share) > share * unexplained
+
+    def _misfit(self) -> tuple[NDArray[np.complex128], NDArray[np.float64]]:
+        """(baseline,) what the point source leaves, over the whole window, and its variance."""
+        return np.sum(self.values - self.flux * self.response, axis=0), self.variance.sum(axis=0)
+
+
+def _chi_square(values: NDArray[np.complex128], variance: NDArray[np.float64]) -> tuple[float, int]:
+    """And its degrees of freedom."""
+    present = variance > 0
+    squares = np.abs(values[present]) ** 2 / variance[present]
+    return float(squares.sum()) + 1e-30, max(2 * len(squares), 2)
 
 
 def sum_baselines(

@@ -54,7 +54,7 @@ def count_beams(field: FieldImages) -> float:
     step = int(field.weight.sum(axis=1).argmax())
     ((piece, _),) = field.read(range(step, step + 1))
     beam_area = abs(np.linalg.det(beam_axes(piece, np.zeros((1, 2)))[0]))
-    return max(1.0, np.pi * field.whole_grid.radius**2 / beam_area / (2 * np.pi) ** 1.5)
+    return max(1.0, np.pi * field.plan.whole_grid.radius**2 / beam_area / (2 * np.pi) ** 1.5)
 
 
 def count_trials(field: FieldImages, widest: int) -> ImageTrials:

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from triflare.imaging.snapshots import Snapshots
 from triflare.imaging.trials import Band
-from triflare.sky.dirty_image import Grid
 from triflare.sky.residuals import Residuals
+from triflare.sky.survey import ImagingPlan
 
 _STEPS_AT_ONCE = 32
 
@@ -35,15 +35,8 @@ class ImagedChunk:
 class FieldImages:
     """Steps are counted along the field, from 0."""
 
-    def __init__(
-        self, chunks: Sequence[ImagedChunk], whole_grid: Grid, parts_grid: Grid, band: Band
-    ) -> None:
-        self.chunks, self.whole_grid, self.parts_grid, self.band = (
-            chunks,
-            whole_grid,
-            parts_grid,
-            band,
-        )
+    def __init__(self, chunks: Sequence[ImagedChunk], plan: ImagingPlan, band: Band) -> None:
+        self.chunks, self.plan, self.band = chunks, plan, band
         self.steps = np.concatenate([chunk.steps for chunk in chunks])
         self.starts = np.cumsum([0, *(len(chunk.steps) for chunk in chunks)])
         self.weight = np.vstack([chunk.residuals.band_weight for chunk in chunks])  # (step, band)
@@ -81,7 +74,7 @@ class FieldImages:
         """Of a single chunk: the same snapshots, with other visibilities behind them."""
         (chunk,) = self.chunks
         chunks = [replace(chunk, residuals=residuals, variance=sum_variance(residuals))]
-        return FieldImages(chunks, self.whole_grid, self.parts_grid, self.band)
+        return FieldImages(chunks, self.plan, self.band)
 
 
 def sum_variance(residuals: Residuals) -> NDArray[np.float32]:

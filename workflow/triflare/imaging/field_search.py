@@ -67,7 +67,8 @@ def _flare_places(field: FieldImages) -> list[NDArray[np.float64]]:
     )
     places: list[NDArray[np.float64]] = []
     for flare in flares:
-        if not near(field, flare.offset)(np.reshape(places, (-1, 2))).any():
+        is_searched = np.hypot(*flare.offset) <= field.plan.whole_grid.radius
+        if is_searched and not near(field, flare.offset)(np.reshape(places, (-1, 2))).any():
             places.append(flare.offset)
     return places
 
@@ -142,10 +143,10 @@ class _Search:
         if pulse.sigmas / noise < self.threshold(pulse.trial):
             return None
         sums, is_flare = phase_pulse(self._field, offset, pulse.trial)
-        if not sums.is_point(self._n_beams):
+        significance = pulse.sigmas / noise / sums.antenna_scatter
+        if significance < self.threshold(pulse.trial) or not sums.is_point(self._n_beams):
             return None
-        thermal_snr = sums.values.real.sum() / math.sqrt(sums.variance.sum())
-        return Sighting(offset, pulse, pulse.sigmas / noise, thermal_snr, is_flare)
+        return Sighting(offset, pulse, significance, sums.thermal_snr, is_flare)
 
 
 def phase_pulse(

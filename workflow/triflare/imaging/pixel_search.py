@@ -29,7 +29,9 @@ _STRETCH_BINS, _STRETCH_OVERLAP = 256, 32  # of time; a longer field is searched
 _BINNING = 16  # and then again in bins this many times longer, for the wider pulses
 _PEAKS_PER_STEP = 1.0  # that noise may put above the threshold, in each kind of snapshot
 _PEAKS_PER_IMAGE = 3  # in one tile
+_TAIL_QUANTILE = 0.4  # of the tiles; those that hold a real pulse dip beside it
 _PASSING_EXCESS = 1.15  # a trial's own noise counts where it is this far above that of its width
+_SIGN_BIT = np.int32(-(2**31))
 
 
 class Peak(NamedTuple):
@@ -65,9 +67,9 @@ def find_bright_peaks(field: FieldImages, threshold: float) -> list[Peak]:
 
 def _list_kinds(field: FieldImages) -> Iterator[tuple[str, Grid, list[Window], int]]:
     """The snapshots that there are, their grid, their windows, and the trials in a width."""
-    yield "whole", field.whole_grid, [Window(0, 1)], 4
+    yield "whole", field.plan.whole_grid, [Window(0, 1)], 4
     if field.chunks[0].parts:
-        yield "parts", field.parts_grid, field.band.narrow + field.band.dispersed, 2
+        yield "parts", field.plan.parts_grid, field.band.narrow + field.band.dispersed, 2
 
 
 def _plan_stretches(n_steps: int, widest: int) -> Iterator[tuple[range, int, list[int]]]:
@@ -100,7 +102,7 @@ def _search(
     spans: NDArray[np.int64],
     threshold: float,
     max_noise: float,
-) -> Iterator[Peak]:
+) -> list[Peak]:
     stored: list[tuple[Snapshots, slice, slice]] = [
         (getattr(chunk, kind), own, asked) for chunk, own, asked in field.overlaps(steps)
     ]
@@ -114,9 +116,10 @@ def _search(
         for window in windows
     ]
     shares = (weight / np.maximum(weight.sum(axis=0), 1e-300)).astype(np.float32)
-    widths = np.unique(spans[:, 1], return_inverse=True)[1]
+    _, firsts, widths, n_spans = np.unique(spans[:, 1], True, True, True)
     cube = np.empty((*weight.shape, TILE**2), np.float32)
     running = np.zeros((len(bins) + 1, TILE**2), np.float32)
+    peaks, depths = [], []
     for tile, corner in enumerate(tiles_of(grid)):
         cube[:] = 0
         for each, own, asked in stored:
@@ -124,22 +127,38 @@ def _search(
         _subtract_means(cube, shares)
         for window, expected in zip(windows, rms, strict=True):
             _accumulate(cube, window.first, window.stop, delays[window.dm_index], running)
-            measured, found = _find_maxima(running, spans, expected, threshold, max_noise)
+            noise, deepest, found = _find_maxima(running, spans, expected, threshold, max_noise)
+            depths.append(np.maximum.reduceat(deepest, firsts))
             for span, index, height in found:
-                noise = measured / expected
-                typical = np.median(noise[(widths == widths[int(span)]) & (noise > 0)])
-                noise = (
-                    noise[int(span)] if noise[int(span)] > _PASSING_EXCESS * typical else typical
-                )
-                row, column = corner + divmod(int(index), TILE)
-                start, width = spans[int(span)] * binning
-                trial = Trial(
-                    steps.start + int(start),
-                    int(min(width, len(steps) - start)),
-                    window if kind == "parts" else field.band.whole,
-                )
+                alike = noise[firsts[widths[span]] :][: n_spans[widths[span]]]
+                typical = np.median(alike[alike > 0])
+                own_noise = noise[span] if noise[span] > _PASSING_EXCESS * typical else typical
+                row, column = corner + divmod(index, TILE)
+                start, width = (spans[span] * binning).tolist()
+                where = window if kind == "parts" else field.band.whole
+                trial = Trial(steps.start + start, min(width, len(steps) - start), where)
                 if grid.inside[row, column]:
-                    yield Peak(height, grid.offsets(row, column), grid.pixel, trial, float(noise))
+                    peak = Peak(height, grid.offsets(row, column), grid.pixel, trial, own_noise)
+                    peaks.append((peak, widths[span]))
+    tails = _measure_tails(np.array(depths), n_spans)
+    return [peak._replace(noise=peak.noise * tails[width]) for peak, width in peaks]
+
+
+def _measure_tails(depths: NDArray[np.float64], n_spans: NDArray[np.intp]) -> NDArray[np.float64]:
+    """(width,) by how much the noise's tail is heavier than normal, as its negative side shows.
+
+    `depths` is (tile and window, width): the deepest pixel of that width's `n_spans` trials, in
+    sigmas. Where those are f times as deep as in normal noise, peaks count for 1 / f^2.
+    """
+    tails = np.ones(len(n_spans))
+    for width, deepest in enumerate(depths.T):
+        if deepest.any():
+            chance = -np.log(_TAIL_QUANTILE) / (TILE**2 * n_spans[width])
+            ratio = np.quantile(deepest[deepest > 0], _TAIL_QUANTILE) / -NormalDist().inv_cdf(
+                chance
+            )
+            tails[width] = max(ratio, 1) ** 2
+    return tails
 
 
 @partial(kernel, fastmath=True)
@@ -184,35 +203,35 @@ def _accumulate(cube: NDArray, first: int, stop: int, delays: NDArray, running: 
 def _find_maxima(
     running: NDArray, spans: NDArray, expected: NDArray, threshold: float, max_noise: float
 ) -> tuple:
-    """Each span's rms over the tile; and (span, pixel, sigmas) of its highest local maxima."""
-    measured = np.zeros(len(spans))
-    found = [(0.0, 0.0, 0.0) for _ in range(0)]
+    """For each span, the tile's rms over the expected one and its deepest pixel in sigmas; and
+    (span, pixel, sigmas) of the highest local maxima."""
+    noise, deepest = np.zeros((2, len(spans)))
+    found = [(0, 0, 0.0) for _ in range(0)]
+    image = np.empty(TILE**2, np.float32)
+    bits, square = image.view(np.int32), image.reshape(TILE, TILE)
+    extremes = np.empty(2, np.int32)
     for span in range(len(spans)):
         if np.isinf(expected[span]):
             continue
         before, after = running[spans[span, 0]], running[spans[span, 0] + spans[span, 1]]
         scale, squares = np.float32(1 / expected[span]), np.float32(0)
-        for index in range(len(before)):
-            value = (after[index] - before[index]) * scale
-            squares += value * value
-        rms = np.sqrt(squares / len(before))
-        measured[span] = rms * expected[span]
-        limit = np.float32(threshold * min(rms, max_noise) * expected[span])
-        count = np.int32(0)
-        for index in range(len(before)):
-            count += np.int32(after[index] - before[index] > limit)
-        if count and rms > 0:
-            image = (after - before).reshape(TILE, TILE)
-            for _ in range(_PEAKS_PER_IMAGE):
-                row, column = divmod(image.argmax(), TILE)
-                if not image[row, column] > limit:
-                    break
-                found.append(
-                    (
-                        float(span),
-                        float(row * TILE + column),
-                        image[row, column] / limit * threshold,
-                    )
-                )
-                image[max(row - 2, 0) : row + 3, max(column - 2, 0) : column + 3] = 0
-    return measured, found
+        for index in range(len(image)):
+            image[index] = (after[index] - before[index]) * scale
+            squares += image[index] * image[index]
+        if squares == 0:
+            continue
+        # Floats of one sign are in the order of their bits, and integers' maxima vectorise.
+        top = bottom = np.int32(0)
+        for index in range(len(image)):
+            top, bottom = max(top, bits[index]), max(bottom, np.int32(bits[index] ^ _SIGN_BIT))
+        extremes[0], extremes[1] = top, bottom
+        highest, lowest = extremes.view(np.float32)
+        noise[span] = np.sqrt(squares / len(image))
+        deepest[span], sigma = lowest / noise[span], min(noise[span], max_noise)
+        for _ in range(_PEAKS_PER_IMAGE if highest > threshold * sigma else 0):
+            row, column = divmod(image.argmax(), TILE)
+            if not square[row, column] > threshold * sigma:
+                break
+            found.append((span, row * TILE + column, square[row, column] / sigma))
+            square[max(row - 2, 0) : row + 3, max(column - 2, 0) : column + 3] = 0
+    return noise, deepest, found

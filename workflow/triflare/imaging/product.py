@@ -89,7 +89,7 @@ class StoredImages:
         assert plan
         groups = [group for group in self._groups if group.attrs["field"] == index]
         chunks = [read_record(group, ImagedChunk, unread=_LARGE) for group in groups]
-        return FieldImages(chunks, plan.whole_grid, plan.parts_grid, self.band)
+        return FieldImages(chunks, plan, self.band)
 
     def read(
         self, channel: int, polarisation: int, start: int, stop: int

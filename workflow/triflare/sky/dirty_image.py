@@ -108,7 +108,7 @@ class Imager:
 
     def __init__(self, grid: Grid, sampling: Sampling, weight: NDArray[np.float32]) -> None:
         self.grid = self._own = grid
-        self._moved_from = None
+        self._moved_from: NDArray[np.int32] | None = None
         tilted = replace(grid, tilt=fit_tilt(sampling, weight))
         if count_layers(tilted, sampling, weight) < count_layers(grid, sampling, weight):
             self._own, self._moved_from = tilted, _nearest_pixels(grid, tilted)

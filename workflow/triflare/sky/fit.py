@@ -11,7 +11,7 @@ from triflare.core.baselines import count_antennas, to_matrix
 from triflare.sky.chunk import Chunk, divide_out
 from triflare.sky.flares import Flare, fit_flares
 from triflare.sky.point_sources import PointSources, follow_sources, measure_brightening
-from triflare.sky.residuals import Residuals, Trust, measure_trust, subtract, weigh
+from triflare.sky.residuals import Residuals, measure_trust, subtract, weigh
 from triflare.sky.sampling import PhasedSums
 from triflare.sky.selfcal import follow_gains, remove_phase_slope, solve_bandpass
 from triflare.sky.variation import common_brightening, find_varying

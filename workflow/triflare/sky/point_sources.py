@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import cho_factor, cho_solve
+from scipy.spatial import KDTree
 
 from triflare.core.geometry import from_phase_centre
 from triflare.core.visibilities import SPEED_OF_LIGHT_M_S
@@ -12,6 +13,7 @@ from triflare.sky.residuals import Residuals
 from triflare.sky.sampling import PhasedSums
 from triflare.sky.smoothing import wiener_smooth
 
+SAME_SOURCE_RAD = 0.4  # rms phase over the baselines
 MAX_MOVE_RAD = 0.6  # rms phase over the baselines by which one step of a fit may move a source
 MAX_FLUX_WANDER = 0.02  # a source that changes by more is not followed, so pulses stay in the data
 _MAX_SHIFT_RAD = 1.0  # rms phase over the baselines
@@ -126,6 +128,21 @@ def keep_sources(sources: PointSources, kept: NDArray, overlap: NDArray) -> Poin
         among_kept, overlap[np.ix_(kept, dropped)] @ sources.spectrum[dropped]
     )
     return replace(sources.select(kept), spectrum=sources.spectrum[kept] + handed_on)
+
+
+def merge_twins(sources: PointSources, residuals: Residuals) -> PointSources:
+    """Of two sources that have run together, the earlier takes the flux of both."""
+    offset, spectrum = sources.offset.copy(), sources.spectrum.copy()
+    for first, second in sorted(KDTree(in_radians(offset, residuals)).query_pairs(SAME_SOURCE_RAD)):
+        sizes = np.abs(spectrum[[first, second]].mean(axis=1)) + 1e-300
+        offset[first] = np.average(offset[[first, second]], axis=0, weights=sizes)
+        spectrum[first], spectrum[second] = spectrum[first] + spectrum[second], 0
+    return replace(sources, offset=offset, spectrum=spectrum)
+
+
+def in_radians(offsets: NDArray[np.float64], residuals: Residuals) -> NDArray[np.float64]:
+    """Coordinates in which a distance is the rms phase between two sources' fringes."""
+    return offsets @ np.linalg.inv(beam_axes(residuals, np.zeros((1, 2)))[0]).T
 
 
 def measure_brightening(

@@ -97,6 +97,8 @@ def _survey(
     if phasing.state == "failed":
         return FieldSky(field, "neither the given phases nor solved ones focus its steady sky")
     divide_out(chunk, phasing.gains)
+    if not chunk.weight.any():
+        return FieldSky(field, "no baseline is left once its phases are solved")
     sky = model_sky(chunk, modelled, phasing.gains)
     parts_grid, _ = plan_grid(chunk.sampling, weight, searched, *_PART_BAND_GRID)
     plan = ImagingPlan(sky, whole_grid, parts_grid, lobes, phasing.position_error_rad)
