@@ -29,8 +29,7 @@ def remove_fringes(
     if len(values) >= _FEWEST_STEPS:
         for first in range(0, len(floor), _BASELINES_AT_ONCE):
             some = slice(first, first + _BASELINES_AT_ONCE)
-            arrays = (each[..., some].transpose(2, 1, 0) for each in (values, weight))
-            floor[some] = _remove(*arrays)
+            floor[some] = _remove(values[..., some].T, weight[..., some].T)
     return floor
 
 

@@ -25,7 +25,7 @@ _GAIN_ERRORS = 0.25  # rms, that a source in the field may still show
 
 
 class FilteredTrial:
-    """A trial's residuals: the pulse's steps, less their share of all steps if the pulse is long."""
+    """A trial's residuals: the pulse's steps, less their share of all steps if it is long."""
 
     def __init__(self, field: FieldImages, trial: Trial, *, with_level: bool = False) -> None:
         self._field, self.trial = field, trial
@@ -77,7 +77,7 @@ class FilteredTrial:
 def climb(
     filtered: FilteredTrial, offset: NDArray[np.float64], pixel: float, least_sigmas: float
 ) -> tuple[NDArray[np.float64], float]:
-    """The top of the peak in a coarse pixel, and its S/N. One below `least_sigmas` is left early."""
+    """The top of the peak in a coarse pixel, and its S/N. Stops early below `least_sigmas`."""
     axes = filtered.axes(offset)
     reach = _PATCH_REACH * pixel / np.linalg.norm(axes, axis=0)
     radii = np.minimum(np.ceil(reach / _PATCH_SPACING_RAD - 0.5), _MAX_PATCH_RADIUS).astype(int)
@@ -151,7 +151,7 @@ def _chi_square(values: NDArray[np.complex128], variance: NDArray[np.float64]) -
 def sum_baselines(
     filtered: FilteredTrial, offset: NDArray[np.float64], flare: NDArray | None = None
 ) -> BaselineSums:
-    """`flare` is the (step, band) flux that was taken out of the trial's residuals at that place."""
+    """`flare` is the (step, band) flux that was taken out of the residuals at that place."""
     sums: list = [0, 0, 0]
     for piece, where in filtered.pieces():
         fringes = piece.sampling.predict(offset[None], np.ones((1, 1)))

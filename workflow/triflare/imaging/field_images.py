@@ -49,7 +49,7 @@ class FieldImages:
         return range(max(start, 0), min(stop, len(self)))
 
     def overlaps(self, steps: range) -> Iterator[tuple[ImagedChunk, slice, slice]]:
-        """Each chunk that holds some of the steps; which of its own; and which of those asked for."""
+        """Each chunk that holds some of the steps, with where they are in it and in `steps`."""
         for index in range(
             np.searchsorted(self.starts, steps.start, "right") - 1, len(self.chunks)
         ):
@@ -78,6 +78,6 @@ class FieldImages:
 
 
 def sum_variance(residuals: Residuals) -> NDArray[np.float32]:
-    """(step, band) of the weighted residuals' real sum at any direction, if they are independent."""
+    """(step, band) of the residuals' real sum in any direction, if they are independent."""
     parts = residuals.weighted.view(np.float32)
     return np.einsum("tsb,tsb->ts", parts, parts) / 2

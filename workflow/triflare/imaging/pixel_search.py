@@ -229,7 +229,7 @@ def _find_maxima(
         noise[span] = np.sqrt(squares / len(image))
         deepest[span], sigma = lowest / noise[span], min(noise[span], max_noise)
         for _ in range(_PEAKS_PER_IMAGE if highest > threshold * sigma else 0):
-            row, column = divmod(image.argmax(), TILE)
+            row, column = divmod(int(image.argmax()), TILE)
             if not square[row, column] > threshold * sigma:
                 break
             found.append((span, row * TILE + column, square[row, column] / sigma))

@@ -104,7 +104,7 @@ def find_pulses(
         high = np.flatnonzero(sigmas >= max(least_sigmas, _ROUND_DEPTH * sigmas.max(initial=0)))
         before = taken.copy()
         for span in high[np.argsort(-score[high], kind="stable")]:
-            trial = Trial(*spans[span].tolist(), windows[best[span]])
+            trial = Trial(int(spans[span, 0]), int(spans[span, 1]), windows[best[span]])
             reach = band.reach(trial)
             own_steps = slice(reach.start, reach.stop)
             if np.any(taken[own_steps] != before[own_steps]):
@@ -140,7 +140,7 @@ def _with_wings(reach: range, flux: NDArray, variance: NDArray) -> range:
 
 
 def _measure_scatter(weighted: NDArray, weight: NDArray, variance: NDArray) -> float:
-    """How far a (step,) light curve's second differences exceed its noise, where they clearly do."""
+    """How far a (step,) light curve's second differences exceed its noise, if they clearly do."""
     known = (weight > 0) & (variance > 0)
     flux, noise = weighted[known] / weight[known], variance[known] / weight[known] ** 2
     if len(flux) < 8:

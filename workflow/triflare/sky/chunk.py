@@ -35,7 +35,7 @@ def read_chunk(
         values, relative = (np.concatenate(each) for each in zip(*parts, strict=True))
         inverse_rms = measure_inverse_rms(values, relative).ravel()[:n_baselines]
         data[hand, :, band], weight[hand, :, band] = values, relative * (2 * inverse_rms**2)
-    weight *= sampling.uvw_m.any(axis=2)[:, None]
+    weight *= np.expand_dims(sampling.uvw_m.any(axis=2), 1)
     chunk = Chunk(steps, sampling, data, weight)
     divide_out(chunk, bandpass)
     return chunk

@@ -121,8 +121,9 @@ class Imager:
     def _plan(self) -> finufft.Plan:
         """This thread's own."""
         if not hasattr(self._plans, "plan"):
-            options = {"eps": _ACCURACY, "nthreads": 1, "upsampfac": 1.25, "dtype": "complex64"}
-            self._plans.plan = finufft.Plan(1, self._layer.shape, isign=-1, **options)
+            self._plans.plan = finufft.Plan(
+                1, self._layer.shape, 1, _ACCURACY, -1, "complex64", nthreads=1, upsampfac=1.25
+            )
         return self._plans.plan
 
     def __call__(self, sampling: Sampling, weighted: NDArray[np.complex64]) -> Image:

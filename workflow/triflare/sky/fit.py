@@ -20,10 +20,10 @@ MAX_FLARES = 16  # in a chunk; each takes a little from a pulse elsewhere
 
 
 class SkyFit:
-    """V = conj(g_i) g_j (steady sources + flares) + residuals. It owns its chunk, and changes it."""
+    """V = conj(g_i) g_j (steady sources + flares) + residuals. It changes its chunk."""
 
     def __init__(self, chunk: Chunk, sources: PointSources, *, anchored: bool = False) -> None:
-        """If `anchored`, the gains may not shift the sky, so that the data keep their astrometry."""
+        """If `anchored`, the gains may not shift the sky, so the data keep their astrometry."""
         n_hands, n_steps, _, n_baselines = chunk.data.shape
         self.chunk, self.sources = chunk, sources
         self.flares: list[Flare] = []
@@ -105,7 +105,7 @@ class SkyFit:
         """(antenna, 2) uv in metres and (antenna,) weight, in the step with the most baselines."""
         weight = self.chunk.weight.sum(axis=(0, 2), dtype=float)
         step = np.count_nonzero(weight, axis=1).argmax()
-        uvw_m = antenna_uvw_m(self.chunk.sampling.uvw_m[step, None])[0]
+        uvw_m = antenna_uvw_m(self.chunk.sampling.uvw_m[step, None].astype(float))[0]
         return uvw_m[:, :2], to_matrix(weight[step]).sum(axis=1)
 
     def _fit_flares(self) -> None:

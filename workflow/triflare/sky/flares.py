@@ -54,7 +54,7 @@ def fit_flares(
         snr2 *= trust.min(axis=1, keepdims=True)
         mean = np.sum(moves * snr2, axis=0) / snr2.sum()
         shift = ((moves - mean) * snr2 / (snr2 + _SHIFT_RAD**-2)) @ axes.T
-        # A mostly steady source is where the model has it, which keeps the gains from moving the sky.
+        # A mostly steady source stays where it is, which keeps the gains from moving the sky.
         moved = axes @ mean * (np.std(level) > flare.steady.mean() / 2)
         fitted.append(replace(flare, offset=flare.offset + moved, shift=shift, flux=flux))
     return fitted

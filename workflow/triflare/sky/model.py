@@ -99,12 +99,12 @@ def _fit_sources(fit: SkyFit, residuals: Residuals, noise: float, n_old: int) ->
         needed = np.flatnonzero(sources.flux > _KEPT_SIGMAS * error * np.where(is_new, noise, 1))
         fit.sources, n_old = (
             keep_sources(sources, needed, overlap),
-            np.count_nonzero(needed < n_old),
+            int(np.sum(needed < n_old)),
         )
         terms = (needed + len(sources) * np.arange(3)[:, None]).ravel()
         overlap = overlap[np.ix_(terms, terms)]
         if step == n_steps - 1 and len(needed):
-            kept = sums._make(each[:, needed] for each in sums)
+            kept = sums.select(needed)
             centred = kept._replace(real=kept.real - kept.real.mean(axis=0))
             fit.take_out_variation(residuals, centred, _LARGE_VARIATION)
         fit.predict()

@@ -57,7 +57,7 @@ class PointSources:
 
 
 def beam_axes(residuals: Residuals, offsets: NDArray) -> NDArray[np.float64]:
-    """(source, 2, 2) whose columns are the moves in l and m that turn the phases by 1 radian rms."""
+    """(source, 2, 2) whose columns are the moves in l and m that turn phases by 1 radian rms."""
     curvature = residuals.sampling.curvature(offsets, residuals.baseline_weight)
     values, vectors = np.linalg.eigh(curvature)
     return vectors / np.sqrt(values.clip(min=1e-3 * values[:, 1:] + 1e-30))[:, None]

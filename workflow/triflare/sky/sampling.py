@@ -26,6 +26,9 @@ class PhasedSums(NamedTuple):
     pull: NDArray[np.float32]  # (step, direction, 2) the gradient of the band's sum in l and m
     response: NDArray[np.float32]  # (step, direction) the weighted mean of the squared smearing
 
+    def select(self, directions: NDArray[np.intp]) -> "PhasedSums":
+        return PhasedSums(*(each[:, directions] for each in (self.real, self.pull, self.response)))
+
 
 @dataclass(frozen=True)
 class Smearing:
@@ -75,7 +78,7 @@ class Sampling:
     def predict(
         self, offsets: NDArray, flux: NDArray, out: NDArray[np.complex64] | None = None
     ) -> NDArray[np.complex64]:
-        """(step, band, baseline) V = sum of S a exp(2 pi i (u l + v m + w (n - 1))), added to `out`.
+        """Add V = sum of S a exp(2 pi i (u l + v m + w (n - 1))) to (step, band, baseline).
 
         `offsets` are (source, 2) or (step, source, 2) direction cosines, `flux` is (source, band)
         or (step, source, band), and a is what smearing leaves of a source.

@@ -65,6 +65,8 @@ class SourceFinder:
         lowest = np.maximum(
             _OUTER_SIGMAS * np.maximum(_local_rms(image), rms), _CYCLE_DEPTH * image.max()
         )
+        if image.max() > _OUTER_SIGMAS * rms:
+            lowest = np.minimum(lowest, 0.99 * image.max())
         found, reach = self._outer.peaks(image, lowest, _MOST_OUTER), grid.pixel / 2
         if not len(found):
             self._outer = None if self.at_noise else self._outer

@@ -26,7 +26,7 @@ def settle(fit: SkyFit) -> None:
     """Fit in turn until the residuals stop falling."""
     residuals, overlap, last = fit.calibrate(), None, np.inf
     for _ in range(_MAX_ROUNDS if residuals.band_weight.any() else 0):
-        power = np.mean(1 / fit.trust.cells) * np.mean(1 / fit.trust.baselines)
+        power = float(np.mean(1 / fit.trust.cells) * np.mean(1 / fit.trust.baselines))
         if power > last * (1 - _SETTLED) or not (len(fit.sources) or fit.flares):
             break
         last = power
@@ -41,7 +41,7 @@ def settle(fit: SkyFit) -> None:
             if len(staying) and np.abs(fit.scale / scale - 1).max() < LEAST_VARIATION:
                 fit.follow(
                     residuals,
-                    sums._make(each[:, staying] for each in sums),
+                    sums.select(staying),
                     overlap,
                     about_mean=False,
                 )

@@ -117,7 +117,10 @@ def _choose_steps(setup: Setup, steps: NDArray[np.int64]) -> NDArray[np.int64]:
 def _find_side_lobes(chunk: Chunk, grid: Grid) -> NDArray[np.float64]:
     """(lobe, 2) the height and the distance of the other peaks of one step's synthesised beam."""
     step = np.count_nonzero(chunk.weight, axis=(0, 2, 3)).argmax()
-    sampling, weight = chunk.sampling.select([step]), chunk.weight[:, step].sum(axis=0)[None]
+    sampling, weight = (
+        chunk.sampling.select(slice(step, step + 1)),
+        chunk.weight[:, step].sum(axis=0)[None],
+    )
     values, baseline_weight = weight.astype(np.complex64), weight.sum(axis=1)
     beam, _ = Imager(grid, sampling, baseline_weight)(sampling, values)
     peaks = (beam == maximum_filter(beam, 3)) & (beam > _SIDE_LOBE * beam.max()) & grid.inside
