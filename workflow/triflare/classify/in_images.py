@@ -81,7 +81,7 @@ def _is_same(setup: Setup, row: Candidate, imaged: ImageMeasurement) -> bool:
     gap_s = max(imaged.first_mjd - row.mjd, row.mjd - imaged.last_mjd) * SECONDS_PER_DAY
     touches = gap_s <= (row.width_s + np.median(setup.step_s)) / 2
     # No closure statistic is more significant than the coherent sum of the same event.
-    snr = imaged.trigger.thermal_snr
+    snr = imaged.trigger.thermal_snr * min(1, row.width_s / imaged.width_s) ** 0.5
     if not touches and (gap_s > _FLANK_WIDTHS * row.width_s or row.significance > _RINGING * snr):
         return False
     if isnan(row.ra_deg):

@@ -56,6 +56,10 @@ class SkyFit:
                 else self.model
             )
             self._gains = self._anchor(follow_gains(self.chunk, scaled, self.trust, self._gains))
+        return self.weigh()
+
+    def weigh(self) -> Residuals:
+        """What the model leaves, with weights that follow its scatter."""
         weighted, weight = subtract(self.chunk, self.model, self.gains)
         self.trust = measure_trust(weighted, weight)
         return weigh(self.chunk.sampling, weighted, weight, self.trust)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from triflare.sky.chunk import Chunk
 from triflare.sky.fit import SkyFit
+from triflare.sky.phasing import Phasing
 from triflare.sky.point_sources import (
     PointSources,
     fit_sources,
@@ -39,20 +40,22 @@ class SteadySky:
     smearing: Smearing
 
 
-def model_sky(chunk: Chunk, radius: float, bandpass: NDArray[np.complex64]) -> SteadySky:
-    """Find and fit the sources within `radius`, a direction cosine. The chunk is used up.
-
-    `bandpass` holds the (band, hand, antenna) gains that have been divided out of it.
-    """
+def model_sky(chunk: Chunk, radius: float, phasing: Phasing) -> SteadySky:
+    """Find and fit the sources within `radius`, a direction cosine. The chunk, whose phases
+    `phasing` has corrected, is used up."""
     _, n_steps, n_bands, _ = chunk.data.shape
     fit = SkyFit(
         chunk,
         PointSources.at_rest(np.empty((0, 2)), np.empty((0, n_bands)), n_steps),
         anchored=True,
     )
-    bandpass = bandpass.astype(np.complex64)
+    bandpass = phasing.gains.copy()
     residuals = fit.calibrate()
     finder = SourceFinder(residuals, radius)
+    if np.isfinite(phasing.offset).all():  # it is surely a source, whatever the side lobes show
+        fit.sources = PointSources.at_rest(phasing.offset[None], np.zeros((1, n_bands)), n_steps)
+        _fit_sources(fit, residuals, 1.0, 0, with_gains=False)
+        residuals = fit.weigh()
     for cycle in range(_MAX_CYCLES):
         n_before, last_noise = len(fit.sources), finder.noise
         known = np.vstack([fit.sources.offset, *(flare.offset for flare in fit.flares)])
@@ -81,17 +84,19 @@ def model_sky(chunk: Chunk, radius: float, bandpass: NDArray[np.complex64]) -> S
     )
 
 
-def _fit_sources(fit: SkyFit, residuals: Residuals, noise: float, n_old: int) -> None:
+def _fit_sources(
+    fit: SkyFit, residuals: Residuals, noise: float, n_old: int, *, with_gains: bool = True
+) -> None:
     """Some steps of the fit, between which the sources that it does not need are dropped."""
     n_steps = int(np.clip(_FIT_BUDGET // len(fit.sources), *_FIT_STEPS))
     for step in range(n_steps):
         if step:
-            residuals = fit.calibrate()
+            residuals = fit.calibrate() if with_gains else fit.weigh()
         if not step or n_steps > _FIT_STEPS[0]:
             overlap = measure_overlap(residuals, fit.sources.offset, 3)
         sums = residuals.phase_to(fit.sources.offset + fit.sources.shift)
         sources, error = fit_sources(fit.sources, residuals, sums, overlap)
-        if step:
+        if step and with_gains:
             fit.follow(residuals, sums, overlap, about_mean=True)
             sources = replace(sources, brightening=fit.sources.brightening, shift=fit.sources.shift)
         sources = merge_twins(sources, residuals)
@@ -103,7 +108,7 @@ def _fit_sources(fit: SkyFit, residuals: Residuals, noise: float, n_old: int) ->
         )
         terms = (needed + len(sources) * np.arange(3)[:, None]).ravel()
         overlap = overlap[np.ix_(terms, terms)]
-        if step == n_steps - 1 and len(needed):
+        if step == n_steps - 1 and len(needed) and with_gains:
             kept = sums.select(needed)
             centred = kept._replace(real=kept.real - kept.real.mean(axis=0))
             fit.take_out_variation(residuals, centred, _LARGE_VARIATION)

@@ -8,7 +8,13 @@ from scipy.ndimage import maximum_filter
 from scipy.spatial import KDTree
 
 from triflare.sky.dirty_image import TILE, plan_grid, plan_imagers, split_by_plane
-from triflare.sky.point_sources import SAME_SOURCE_RAD, in_radians, measure_overlap
+from triflare.sky.point_sources import (
+    SAME_SOURCE_RAD,
+    beam_axes,
+    in_radians,
+    limit_move,
+    measure_overlap,
+)
 from triflare.sky.residuals import Residuals
 
 # A peak must stand this far above thermal noise, and above the image's rms, which the side lobes
@@ -20,6 +26,7 @@ _KEPT_SNR, _INNER_PIXELS, _OUTER_PIXELS = 0.75, 1920, 768
 _MAX_LAYERS, _PIXEL_BUDGET = 3, 24_000_000  # the second counts those of all transforms
 _OUTER_RADII, _WIDEST = 3.0, math.sin(math.radians(70))
 _STRONG_SIDE_LOBE = 0.07
+_RIVAL, _MOST_RIVALS = 0.75, 24  # a peak of this share of the highest may be higher between pixels
 _PATCH = np.mgrid[-2:3, -2:3].reshape(2, -1).T / 2
 
 
@@ -45,11 +52,12 @@ class SourceFinder:
         lowest = _CONFUSED_SIGMAS * np.maximum(_local_rms(image), rms)
         lowest = np.maximum(lowest, max(_SOURCE_SIGMAS * min(thermal, rms), self._depth))
         if image.max() > max(_SOURCE_SIGMAS * thermal, _LONE_SIGMAS * rms):
-            lowest = np.minimum(lowest, 0.99 * image.max())  # its side lobes may be all the noise
+            lowest = np.minimum(lowest, _RIVAL * image.max())  # its side lobes may be all the noise
         some = residuals.select(slice(None, None, 1 + len(residuals.weighted) // 8))
-        found = np.vstack(
-            [self._inner.peaks(image, lowest, _MOST_INNER), self._find_outer(residuals, some)]
-        )
+        inner = self._inner.peaks(image, lowest, _MOST_INNER)
+        if self.noise > 2:  # then the highest peaks are far above the noise of a few steps
+            inner[:_MOST_RIVALS] = _climb(some, inner[:_MOST_RIVALS])
+        found = np.vstack([inner, self._find_outer(residuals, some)])
         if len(known) and len(found):
             apart_rad = KDTree(in_radians(known, residuals)).query(in_radians(found, residuals))[0]
             found = found[apart_rad > SAME_SOURCE_RAD]
@@ -117,6 +125,19 @@ class _Field:
             rows + _vertex(*(image[rows + step, columns] for step in (-1, 0, 1))),
             columns + _vertex(*(image[rows, columns + step] for step in (-1, 0, 1))),
         )
+
+
+def _climb(residuals: Residuals, peaks: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Two Newton steps on the exact sum."""
+    axes = beam_axes(residuals, peaks)
+    for _ in range(2):
+        sums = residuals.phase_to(peaks)
+        height = np.maximum(sums.real.sum(axis=(0, 2)), 1e-30)
+        move = limit_move(
+            np.einsum("sl,slm->sm", sums.pull.sum(axis=0), axes) / height[:, None].astype(float)
+        )
+        peaks = peaks + np.einsum("slm,sm->sl", axes, move)
+    return peaks
 
 
 def _without_side_lobes(

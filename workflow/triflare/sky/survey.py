@@ -99,7 +99,7 @@ def _survey(
     divide_out(chunk, phasing.gains)
     if not chunk.weight.any():
         return FieldSky(field, "no baseline is left once its phases are solved")
-    sky = model_sky(chunk, modelled, phasing.gains)
+    sky = model_sky(chunk, modelled, phasing)
     parts_grid, _ = plan_grid(chunk.sampling, weight, searched, *_PART_BAND_GRID)
     plan = ImagingPlan(sky, whole_grid, parts_grid, lobes, phasing.position_error_rad)
     return FieldSky(field, f"{phasing.remark} Steady sources subtracted: {len(sky.offset)}.", plan)
