@@ -111,6 +111,13 @@ class BaselineSums:
         return float(self.values.real.sum() / math.sqrt(max(self.variance.sum(), 1e-300)))
 
     @property
+    def measured_snr(self) -> float:
+        """The sum over the noise that the scatter of its own baselines shows, or over thermal noise
+        if that is more. Unlike a coarse image, this takes in the longest baselines."""
+        squares = np.sum(np.abs(self._misfit()[0]) ** 2)
+        return self.thermal_snr / math.sqrt(max(1, squares / 2 / self.variance.sum()))
+
+    @property
     def antenna_scatter(self) -> float:
         """The rms of the antennas' sums about a point source, over what their baselines imply.
 

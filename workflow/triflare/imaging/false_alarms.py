@@ -12,7 +12,7 @@ from triflare.imaging.trials import plan_spans, plan_widths
 from triflare.sky.point_sources import beam_axes
 
 # The shares of an observation's false alarms:
-CLOSURE_SHARE, WHOLE_BAND_SHARE, PART_BAND_SHARE = 0.4, 0.45, 0.15
+CLOSURE_SHARE, WHOLE_BAND_SHARE, PART_BAND_SHARE = 0.4, 0.55, 0.05
 # Trials overlap in time and in the band, and the coarse grid misses some of the peaks of noise.
 _INDEPENDENT_SHARE = 0.5
 

@@ -143,7 +143,7 @@ class _Search:
         if pulse.sigmas / noise < self.threshold(pulse.trial):
             return None
         sums, is_flare = phase_pulse(self._field, offset, pulse.trial)
-        significance = pulse.sigmas / noise / sums.antenna_scatter
+        significance = min(pulse.sigmas / noise, sums.measured_snr) / sums.antenna_scatter
         if significance < self.threshold(pulse.trial) or not sums.is_point(self._n_beams):
             return None
         return Sighting(offset, pulse, significance, sums.thermal_snr, is_flare)
@@ -155,4 +155,7 @@ def phase_pulse(
     """With any flare at that place put back; and whether there was one."""
     filtered = FilteredTrial(field, trial, with_level=True)
     flare = flare_flux(field, filtered.steps, near(field, offset, trial))[:, filtered.bands]
+    beside = ~filtered.on.any(axis=1)
+    if beside.any():  # its other pulses are no part of its steady level
+        flare[beside] = np.median(flare[beside], axis=0)
     return sum_baselines(filtered, offset, flare), bool(flare.any())

@@ -22,6 +22,7 @@ TRIALS_PER_WIDTH = 4
 _MAX_ROUNDS = 20
 _ROUND_DEPTH = 0.5  # a round takes pulses down to this share of the highest
 _WING_SIGMAS = 2.0
+_MEDIAN_SIGMAS = 0.674  # of the size of normal noise
 
 
 @dataclass(frozen=True)
@@ -145,8 +146,8 @@ def _measure_scatter(weighted: NDArray, weight: NDArray, variance: NDArray) -> f
     flux, noise = weighted[known] / weight[known], variance[known] / weight[known] ** 2
     if len(flux) < 8:
         return 1.0
-    scatter = (
-        np.median(np.abs(np.diff(flux, 2)) / np.sqrt(np.convolve(noise, [1, 4, 1], "valid")))
-        / 0.674
-    )
+    sizes = np.abs(np.diff(flux, 2)) / np.sqrt(np.convolve(noise, [1, 4, 1], "valid"))
+    scatter = np.median(sizes) / _MEDIAN_SIGMAS
+    for _ in range(3):  # without the pulses themselves
+        scatter = np.median(sizes[sizes <= 3 * scatter]) / _MEDIAN_SIGMAS
     return float(scatter) if scatter > 1 + 5 / math.sqrt(len(flux)) else 1.0
