@@ -11,6 +11,7 @@ FEWEST_ANTENNAS = 10  # fewer random phases fit some direction in the field too 
 _FEWEST_STEPS = 4
 _CHUNK_STEPS = 16, 128  # the fewest that memory may force, and the most
 _CHUNK_SAMPLES = 24_000_000
+_MOST_STEP_SAMPLES = 4_500_000  # as 512 antennas have in 16 sub-bands and two hands
 _CHUNK_S = 1500.0  # the array's plane turns too far in a longer time
 
 
@@ -57,6 +58,8 @@ def list_fields(setup: Setup) -> list[Field]:
         obstacle = ""
         if setup.n_antennas < FEWEST_ANTENNAS:
             obstacle = f"imaging needs {FEWEST_ANTENNAS} antennas"
+        elif np.prod(setup.shape) // len(setup.mjd) > _MOST_STEP_SAMPLES:
+            obstacle = "it has too many baselines to image within a job's memory"
         elif len(steps) < _FEWEST_STEPS:
             obstacle = f"imaging needs {_FEWEST_STEPS} steps on a field"
         fields.append(Field(np.array(steps), obstacle))
