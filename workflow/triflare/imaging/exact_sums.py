@@ -162,10 +162,7 @@ def sum_baselines(
     sums: list = [0, 0, 0]
     for piece, where in filtered.pieces():
         fringes = piece.sampling.predict(offset[None], np.ones((1, 1)))
-        share = piece.baseline_weight / np.maximum(
-            piece.band_weight.sum(axis=1, keepdims=True), 1e-37
-        )
-        power = np.abs(fringes) ** 2 * share[:, None]
+        power = np.abs(fringes) ** 2 * piece.baseline_shares[:, None]
         weight = filtered.coefficients[where] * piece.band_weight
         sums[0] += np.einsum("tsb,tsb->sb", piece.weighted, fringes.conj()).astype(complex)
         if flare is not None:

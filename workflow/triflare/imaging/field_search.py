@@ -125,7 +125,7 @@ class _Search:
         step = field.clip(trial.start + trial.width // 2, len(field)).start
         ((piece, _),) = field.read(range(step, step + 1), field.band.subbands(trial.window))
         fringes = piece.sampling.predict(bright.offset[None], np.ones((1, 1)))
-        weight = piece.baseline_weight / max(piece.baseline_weight.sum(), 1e-37)
+        weight = piece.baseline_shares
         beam = piece.sampling.phase_to(
             faint.offset[None], fringes * weight[:, None], weight
         ).real.mean()

@@ -32,6 +32,11 @@ class Residuals:
     baseline_weight: NDArray[np.float32]  # (step, baseline) summed over the bands
     trust: NDArray[np.float32]  # (step, band) by which a passing excess of power cut the weights
 
+    @property
+    def baseline_shares(self) -> NDArray[np.float32]:
+        """(step, baseline) of each step's weight."""
+        return self.baseline_weight / np.maximum(self.band_weight.sum(axis=1, keepdims=True), 1e-37)
+
     def select(self, steps: slice = slice(None), bands: slice = slice(None)) -> "Residuals":
         band_weight = self.band_weight[steps]
         share = band_weight[:, bands].sum(axis=1) / np.maximum(band_weight.sum(axis=1), 1e-37)

@@ -23,8 +23,7 @@ def choose_smearing(fit: SkyFit, residuals: Residuals) -> None:
     sources = sources.select(np.argsort(-harm)[:_SMEARED_SOURCES])
     some = slice(None, None, 1 + len(residuals.weighted) // 6)
     rest, model = residuals.select(some), fit.steady[some]
-    weight = rest.band_weight[..., None] * rest.baseline_weight[:, None]
-    weight /= np.maximum(rest.band_weight.sum(axis=1), 1e-37)[:, None, None]
+    weight = rest.band_weight[..., None] * rest.baseline_shares[:, None]
 
     def predict(smearing: Smearing) -> NDArray[np.complex64]:
         return replace(rest.sampling, smearing=smearing).predict(sources.offset, sources.spectrum)
@@ -36,11 +35,12 @@ def choose_smearing(fit: SkyFit, residuals: Residuals) -> None:
         sums = replace(rest.sampling, smearing=smearing).phase_to(
             sources.offset, left, rest.baseline_weight
         )
-        by_source = sums.real.sum(axis=(0, 2)) ** 2 / (
+        by_source = sums.real.sum(axis=(0, 2), dtype=float) ** 2 / (
             rest.band_weight.sum(axis=1) @ sums.response + 1e-30
         )
         by_antenna = (
-            to_matrix(np.sum(left * model.conj(), axis=(0, 1)).real).sum(axis=1) ** 2 / power
+            to_matrix(np.sum(left * model.conj(), axis=(0, 1), dtype=complex).real).sum(axis=1) ** 2
+            / power
         )
         return -np.vdot(change, left + rest.weighted).real - by_source.sum() - by_antenna.sum()
 
