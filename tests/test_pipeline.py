@@ -157,7 +157,7 @@ def test_an_array_of_more_than_1024_antennas_is_searched():
     setup = triflare.plan_observation(random_array(rng, 1030, 3000), **plan)
     truth = pulses(setup, [4], 0, flux=0.2)
     vis = triflare.add_events(triflare.add_noise(rng, blank_visibilities(setup)), truth)
-    result = triflare.search(vis, classify=SURE)
+    result = triflare.search(vis, classify=SURE, imaging=CLOSURE_ONLY)
     (found,) = result.candidates
     position_deg = offset_to_radec_deg(truth[0].offset, setup.phase_centre_rad[0])
     assert distance_deg(found, *position_deg) < 3 * found.position_error_deg

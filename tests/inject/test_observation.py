@@ -19,7 +19,9 @@ def test_a_search_of_the_demo_finds_its_truth_table(tmp_path, calibrated):
         rows = list(csv.DictReader(file))
     assert [row["label"] for row in rows] == ["transient", "rfi"] * 3
     assert {row["ra_deg"] for row in rows[1::2]} == {""}
-    found = [each for each in triflare.search(paths[0]).candidates if each.label == "transient"]
+    imaging = triflare.ImagingSettings(enabled=not calibrated)  # raw data need it for positions
+    result = triflare.search(paths[0], imaging=imaging)
+    found = [each for each in result.candidates if each.label == "transient"]
     for row, candidate in zip(rows[::2], sorted(found, key=lambda each: each.mjd), strict=True):
         assert abs(candidate.mjd - float(row["mjd"])) * SECONDS_PER_DAY < 1.5
         distance = distance_deg(candidate, float(row["ra_deg"]), float(row["dec_deg"]))
