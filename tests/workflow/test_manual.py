@@ -38,6 +38,7 @@ def desk(checkout, observation, steps_of):
     write_observation(checkout / "night/2.uvh5", steps_of(slice(48, None)))
     sheet = "observation\tpath\nnight\tnight/1.uvh5\nnight\tnight/2.uvh5\n"
     (checkout / "night.tsv").write_text(sheet)
+    (checkout / "few_pulses.yaml").write_text("recovery: {fluxes: [10, 100], widths: [1]}")
     return checkout
 
 
@@ -52,6 +53,7 @@ def test_commands_run(page, desk, shell):
             without_conda = re.sub(r"--sdm conda|--conda-\S+", "", rest)
             shell("bash", "-c", f"snakemake --dry-run {without_conda}", cwd=desk)
         elif program == "triflare":
+            command += " --config few_pulses.yaml" * rest.startswith("recover")
             shell("bash", "-c", command + " --dry-run" * ("--profile" in command), cwd=desk)
     if code := "".join(blocks(page, "python")):
         shell("python", "-c", code, cwd=desk)

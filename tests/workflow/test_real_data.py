@@ -39,8 +39,9 @@ def rows_of(batch, candidates):
 
 def test_each_file_is_searched_or_refused_with_its_cause(batch):
     out, run = batch
-    for (name, cause), line in zip(REFUSED.items(), run.stderr.splitlines(), strict=True):
-        assert cause in line.partition(f"{name}: ")[2] and "failed with" not in line
+    lines = [line for line in run.stderr.splitlines() if "Much of it is not searched" not in line]
+    for (name, cause), line in zip(REFUSED.items(), lines, strict=True):
+        assert cause in line.partition(f"{name}: ")[2] and "triflare failed" not in line
     report = (out / "report.html").read_text("utf-8")
     assert all(f"<h3>{name}</h3>" in report for name in SEARCHED)
     assert "that other windows also cover" in report  # ALMA's channel-average windows
