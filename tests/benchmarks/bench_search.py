@@ -1,4 +1,4 @@
-"""The whole search against only reading the file and against snapshot imaging, side by side.
+"""The closure search against only reading the file and against snapshot imaging, side by side.
 
 Name some tables to get only those: formats, interfaces, arrays, length, busy. Files are read from
 the page cache unless a column says otherwise, and the largest takes 15 GB of TMPDIR.
@@ -44,6 +44,7 @@ MWA = SimulateSettings(
     polarisations="XX YY",
 )
 QUIET = InjectSettings(flagged=0, interference=(), transient_widths=())
+NO_IMAGES = triflare.ImagingSettings(enabled=False)
 STAGES = "ingest", "detect", "triggers", "measure", "classify"
 
 
@@ -78,13 +79,16 @@ def from_disk(path, work):
 
 def library(path, threads=CORES, repeats=2, **detect):
     settings = triflare.DetectSettings(**detect)
-    return best(lambda: triflare.search(path, detect=settings, threads=threads), repeats)
+    return best(
+        lambda: triflare.search(path, detect=settings, imaging=NO_IMAGES, threads=threads), repeats
+    )
 
 
 def command(path, out, cores=CORES):
     """Wall seconds of `triflare search`, held to so many cores."""
     pinned = ["taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))]
-    words = [sys.executable, "-m", "triflare", "search", path, "--out", out, "--cores", str(cores)]
+    words = [sys.executable, "-m", "triflare", "search", path, "--out", out, "--closure-only"]
+    words += ["--cores", str(cores)]
     return min(_run_afresh([*pinned, *words], out) for _ in range(2))
 
 
@@ -93,6 +97,7 @@ def snakemake(path, out):
     sheet.write_text(f"path\n{path}\n")
     words = [sys.executable, "-m", "snakemake", "report", "--cores", "all", "--directory", out]
     words += ["--snakefile", ROOT / "Snakefile", "--config", f"observations={sheet}"]
+    words += ["imaging={enabled: false}"]
     return min(_run_afresh(words, out, config=True) for _ in range(2))
 
 

@@ -8,18 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triflare.core.threads import spread
-from triflare.imaging.chunk_search import distinct_peaks
 from triflare.imaging.exact_sums import BaselineSums, FilteredTrial, climb, sum_baselines
 from triflare.imaging.false_alarms import ImageTrials, count_beams
 from triflare.imaging.field_images import FieldImages
-from triflare.imaging.pixel_search import Peak, find_peaks
+from triflare.imaging.peaks import Peak, distinct_peaks
+from triflare.imaging.pixel_search import find_peaks
 from triflare.imaging.pulses import NearTest, Pulse, find_pulses, flare_flux, measure_spectrum
 from triflare.imaging.trials import Trial
 
-SAME_PLACE_RAD = 1.5  # rms phase over the baselines
-_CLIMBING_ROOM = (
-    0.85  # the best trial at a place may be this much higher than the one that found it
-)
+_CLIMBING_ROOM = 0.85  # of the threshold; another trial at the same place may still pass it
 _LEAST_MARGIN_STEPS, _MARGIN_WIDTHS = 48, 6  # about a pulse, to measure the steady level
 _PEAKS_PER_STEP, _SPARE_PEAKS = 4, 200  # the most that are followed up
 _DYNAMIC_RANGE = 300.0  # a flare leaves peaks of up to its S/N over this
@@ -38,8 +35,7 @@ def search_field(
     field: FieldImages, widest: int, trials: ImageTrials, max_false_alarms: float
 ) -> list[Sighting]:
     """Most significant first."""
-    thresholds = {whole: trials.threshold(max_false_alarms, whole) for whole in (True, False)}
-    search = _Search(field, widest, trials, thresholds)
+    search = _Search(field, widest, trials, max_false_alarms)
     found = [
         sighting for offset in _flare_places(field) for sighting in search.follow_flare(offset)
     ]
@@ -75,19 +71,17 @@ def _flare_places(field: FieldImages) -> list[NDArray[np.float64]]:
 
 def near(field: FieldImages, offset: NDArray[np.float64], trial: Trial | None = None) -> NearTest:
     trial = trial or Trial(0, len(field), field.band.whole)
-    return NearTest(offset, FilteredTrial(field, trial).axes(offset), SAME_PLACE_RAD)
+    return NearTest(offset, FilteredTrial(field, trial).axes(offset))
 
 
 class _Search:
     def __init__(
-        self, field: FieldImages, widest: int, trials: ImageTrials, thresholds: dict[bool, float]
+        self, field: FieldImages, widest: int, trials: ImageTrials, max_false_alarms: float
     ) -> None:
-        self._field, self._widest, self._trials, self._thresholds = (
-            field,
-            widest,
-            trials,
-            thresholds,
-        )
+        self._field, self._widest, self._trials = field, widest, trials
+        self._thresholds = {
+            whole: trials.threshold(max_false_alarms, whole) for whole in (True, False)
+        }
         self._n_beams = count_beams(field)
 
     def threshold(self, trial: Trial) -> float:

@@ -7,13 +7,13 @@ measured in each tile of each trial's image.
 from collections.abc import Iterator
 from functools import partial
 from statistics import NormalDist
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from triflare.core.jit import kernel
 from triflare.imaging.field_images import FieldImages
+from triflare.imaging.peaks import Peak
 from triflare.imaging.snapshots import Snapshots, tiles_of
 from triflare.imaging.trials import (
     Trial,
@@ -32,14 +32,6 @@ _PEAKS_PER_IMAGE = 3  # in one tile
 _TAIL_QUANTILE = 0.4  # of the tiles; those that hold a real pulse dip beside it
 _PASSING_EXCESS = 1.15  # a trial's own noise counts where it is this far above that of its width
 _SIGN_BIT = np.int32(-(2**31))
-
-
-class Peak(NamedTuple):
-    sigmas: float  # on the coarse grid
-    offset: NDArray[np.float64]  # (2,) direction cosines
-    pixel: float
-    trial: Trial
-    noise: float  # the rms about it, over that of independent visibilities
 
 
 def find_peaks(field: FieldImages, widest: int) -> list[Peak]:

@@ -19,6 +19,7 @@ from triflare.imaging.trials import (
 )
 
 TRIALS_PER_WIDTH = 4
+SAME_PLACE_RAD = 1.5  # rms phase over the baselines
 _MAX_ROUNDS = 20
 _ROUND_DEPTH = 0.5  # a round takes pulses down to this share of the highest
 _WING_SIGMAS = 2.0
@@ -41,8 +42,18 @@ class Pulse(NamedTuple):
     extent: range  # the steps that its wings reach
 
 
+class NearTest:
+    """Whether an offset lies within the beam about a place."""
+
+    def __init__(self, offset: NDArray[np.float64], axes: NDArray[np.float64]) -> None:
+        self._offset, self._to_rad = offset, np.linalg.inv(axes).T
+
+    def __call__(self, offsets: NDArray[np.float64]) -> NDArray[np.bool_]:
+        return np.linalg.norm((offsets - self._offset) @ self._to_rad, axis=-1) < SAME_PLACE_RAD
+
+
 def measure_spectrum(
-    field: FieldImages, offset: NDArray[np.float64], steps: range, is_here: "NearTest"
+    field: FieldImages, offset: NDArray[np.float64], steps: range, is_here: NearTest
 ) -> DynamicSpectrum:
     """Flares for which `is_here` is true are put back."""
     where = slice(steps.start, steps.stop)
@@ -55,24 +66,12 @@ def measure_spectrum(
     return DynamicSpectrum(steps, weighted, weight, field.variance[where] * response)
 
 
-def flare_flux(field: FieldImages, steps: range, is_here: "NearTest") -> NDArray[np.float32]:
+def flare_flux(field: FieldImages, steps: range, is_here: NearTest) -> NDArray[np.float32]:
     """(step, band) what was taken out of the residuals at one place."""
     flux = np.zeros((len(steps), field.weight.shape[1]), np.float32)
     for chunk, own, asked in field.overlaps(steps):
         flux[asked] = sum(flare.flux[own] for flare in chunk.flares if is_here(flare.offset))
     return flux
-
-
-class NearTest:
-    """Whether an offset lies within the beam about a place."""
-
-    def __init__(
-        self, offset: NDArray[np.float64], axes: NDArray[np.float64], reach_rad: float
-    ) -> None:
-        self._offset, self._to_rad, self._reach_rad = offset, np.linalg.inv(axes).T, reach_rad
-
-    def __call__(self, offsets: NDArray[np.float64]) -> NDArray[np.bool_]:
-        return np.linalg.norm((offsets - self._offset) @ self._to_rad, axis=-1) < self._reach_rad
 
 
 def find_pulses(

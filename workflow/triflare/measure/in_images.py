@@ -17,9 +17,9 @@ from triflare.core.visibilities import SECONDS_PER_DAY, SPEED_OF_LIGHT_M_S
 from triflare.detect.image_triggers import ImageTrigger
 from triflare.imaging.exact_sums import FilteredTrial
 from triflare.imaging.field_images import FieldImages
-from triflare.imaging.field_search import SAME_PLACE_RAD, near, phase_pulse
+from triflare.imaging.field_search import near, phase_pulse
 from triflare.imaging.product import StoredImages
-from triflare.imaging.pulses import measure_spectrum
+from triflare.imaging.pulses import SAME_PLACE_RAD, measure_spectrum
 from triflare.measure.fringes import Fringes
 from triflare.measure.light_curve import find_half_maximum, find_occupied_bands
 from triflare.measure.positions import Location, close_up

@@ -39,12 +39,7 @@ def settle(fit: SkyFit) -> None:
             staying = fit.take_out_variation(residuals, sums, LEAST_VARIATION)
             overlap = overlap[np.ix_(staying, staying)]
             if len(staying) and np.abs(fit.scale / scale - 1).max() < LEAST_VARIATION:
-                fit.follow(
-                    residuals,
-                    sums.select(staying),
-                    overlap,
-                    about_mean=False,
-                )
+                fit.follow(residuals, sums.select(staying), overlap, about_mean=False)
             fit.predict()
         residuals = fit.calibrate()
 
