@@ -9,7 +9,7 @@ import pytest
 import triflare
 from triflare.core.geometry import offset_to_radec_deg
 from triflare.inject.real_sky import plan_real_sky, thermal_snr
-from triflare.simulate.geometry import offset_at
+from triflare.simulate.geometry import draw_offset, offset_at
 from triflare.simulate.modes import MODES
 
 MODE = replace(
@@ -132,3 +132,12 @@ def test_the_result_says_which_search_ran_and_why():
     assert "closure and imaging" in triflare.search(plan(0, n_steps=8).observe()).searches
     few = triflare.search(plan(0, n_steps=8, n_antennas=8).observe())
     assert "closure only, as imaging needs 10 antennas" in few.searches
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_bright_pulses_are_not_put_on_the_high_side_lobes_of_a_small_array(seed):
+    rng = np.random.default_rng(seed)
+    mode = replace(MODES["vla"], n_antennas=14, n_channels=4, bandwidth_hz=2e6, n_steps=30)
+    truth = plan_real_sky(rng, replace(mode, n_sources=2))
+    pulses = [truth.pulse(50, 1, step, draw_offset(rng, 0.2)) for step in (5, 15, 25)]
+    assert_one_placed_transient_each(truth, pulses, search(truth, pulses))

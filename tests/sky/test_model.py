@@ -3,8 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from triflare.inject.noise import add_noise
 from triflare.inject.real_sky import plan_real_sky
+from triflare.simulate.arrays import random_array
 from triflare.simulate.modes import MODES
+from triflare.simulate.schedule import plan_observation
+from triflare.simulate.sky import Source, observe_sky
 from triflare.sky.chunk import read_chunk
 from triflare.sky.fields import list_fields
 from triflare.sky.smoothing import wiener_smooth
@@ -52,3 +56,14 @@ def test_scans_on_one_direction_are_one_field_and_its_chunks_cover_it():
     chunks = target.chunks(setup)
     np.testing.assert_array_equal(np.concatenate(chunks), target.steps)
     assert max(map(len, chunks)) <= 128
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_sky_too_faint_to_calibrate_on_leaves_the_gains_alone(seed):
+    rng = np.random.default_rng(seed)
+    setup = plan_observation(random_array(rng, 12, 500), n_steps=40, n_channels=2)
+    vis = add_noise(rng, observe_sky(setup, [Source(0.25, (0.002, 0.001))]))
+    sky = survey_sky(vis).fields[0].plan.sky
+    fit = fit_chunk(read_chunk(vis, np.arange(40), sky.bandpass), sky)
+    assert sky.spectrum.mean(axis=1).max() == pytest.approx(0.25, rel=0.2)
+    assert np.std(fit.gains) < 0.2

@@ -34,14 +34,16 @@ def take_out_flares(fit: SkyFit, field: FieldImages) -> bool:
                 offset, sigmas = climb(filtered, offset, _RIDGE_PIXELS * peak.pixel, 0)
                 bright.append((sigmas, peak._replace(offset=offset), filtered))
         places, busy, peaks = [flare.offset for flare in fit.flares], np.zeros(len(field), bool), []
-        for _, peak, filtered in sorted(bright, key=lambda entry: -entry[0]):
+        for sigmas, peak, filtered in sorted(bright, key=lambda entry: -entry[0]):
             reach = field.band.reach(peak.trial)
-            is_here = NearTest(peak.offset, filtered.axes(peak.offset))
-            if len(places) == MAX_FLARES or is_here(np.reshape(places, (-1, 2))).any():
-                continue
+            if len(places) == MAX_FLARES:
+                break
             if busy[reach.start : reach.stop].any():  # perhaps a side lobe: look again without that
                 peaks.append(peak)
-            elif _is_source(field, peak, n_beams):
+                continue
+            peak = _find_main_lobe(field, filtered, peak, sigmas)
+            is_here = NearTest(peak.offset, filtered.axes(peak.offset))
+            if not is_here(np.reshape(places, (-1, 2))).any() and _is_source(field, peak, n_beams):
                 places.append(peak.offset)
                 busy[reach.start : reach.stop] = True
         if not busy.any():
@@ -49,6 +51,15 @@ def take_out_flares(fit: SkyFit, field: FieldImages) -> bool:
         fit.add_flares(places[len(fit.flares) :])
         settle(fit)
     return len(fit.flares) > n_before
+
+
+def _find_main_lobe(field: FieldImages, filtered: FilteredTrial, peak: Peak, sigmas: float) -> Peak:
+    """A bright event's high side lobes fill its pixels too, and may crowd it out of the peaks."""
+    rivals = peak.offset + field.plan.side_lobes[:, 1:]
+    climbed = [
+        climb(filtered, offset, 2 * field.plan.whole_grid.pixel, sigmas) for offset in rivals
+    ]
+    return peak._replace(offset=max([(peak.offset, sigmas), *climbed], key=lambda each: each[1])[0])
 
 
 def _is_source(field: FieldImages, peak: Peak, n_beams: float) -> bool:

@@ -124,7 +124,7 @@ def _measure(
 
     axes = FilteredTrial(field, trial).axes(trigger.offset)
     phase_error = np.hypot(1 / trigger.significance, np.radians(settings.phase_floor_deg))
-    height, distance = plan.side_lobes.T
+    height, distance = plan.side_lobes[:, 0], np.hypot(*plan.side_lobes[:, 1:].T)
     rivals = distance[trigger.significance**2 * (1 - height) < _RIVAL_LOG_ODDS]
     error_rad = max(np.linalg.norm(axes) * phase_error, rivals.max(initial=0) / 2)
     error_deg = np.degrees(np.hypot(error_rad, plan.frame_error_rad))

@@ -64,7 +64,9 @@ def _solve(cross: NDArray, power: NDArray, gains: NDArray) -> NDArray[np.complex
         floor = np.maximum(precision, typical * amplitude**2) + 1e-30
         change = (pull - precision) / floor
         turn = np.where(floor > _CLEAR_PRECISION, np.angle(1 + change), change.imag)
-        wanted = amplitude * (1 + change.real) - 1, np.unwrap(phase + turn, axis=0)
+        # Unwrapping a noisy phase would turn its noise into a random walk.
+        turned = np.where(typical > _CLEAR_PRECISION, np.unwrap(phase + turn, axis=0), phase + turn)
+        wanted = amplitude * (1 + change.real) - 1, turned
         variance = 1 / (typical.ravel() + 1e-30)
         share = typical / (typical.sum(axis=(0, 1)) + 1e-30)
         common = np.sum(wanted[0] * share, axis=(1, 2), keepdims=True)

@@ -31,7 +31,7 @@ class ImagingPlan:
     sky: SteadySky
     whole_grid: Grid  # for the whole band
     parts_grid: Grid  # for its parts
-    side_lobes: NDArray[np.float64]  # (lobe, 2) the highest: share of the peak, and distance
+    side_lobes: NDArray[np.float64]  # (lobe, 3) the highest: share of the peak, and l and m from it
     frame_error_rad: float  # of all positions in the field, where the phases were solved
 
 
@@ -115,7 +115,7 @@ def _choose_steps(setup: Setup, steps: NDArray[np.int64]) -> NDArray[np.int64]:
 
 
 def _find_side_lobes(chunk: Chunk, grid: Grid) -> NDArray[np.float64]:
-    """(lobe, 2) the height and the distance of the other peaks of one step's synthesised beam."""
+    """(lobe, 3) the height, l and m of the other peaks of one step's synthesised beam."""
     step = np.count_nonzero(chunk.weight, axis=(0, 2, 3)).argmax()
     sampling, weight = (
         chunk.sampling.select(slice(step, step + 1)),
@@ -127,5 +127,5 @@ def _find_side_lobes(chunk: Chunk, grid: Grid) -> NDArray[np.float64]:
     highest = np.argsort(-beam[peaks])[: _MOST_LOBES + 1]
     offsets = grid.pixel_offsets[peaks][highest].astype(float)
     exact = sampling.phase_to(offsets, values, baseline_weight).real[0].sum(axis=1) / weight.sum()
-    height, distance = np.maximum(exact, beam[peaks][highest] / beam.max()), np.hypot(*offsets.T)
-    return np.column_stack([height, distance])[distance > grid.pixel / 2]
+    height = np.maximum(exact, beam[peaks][highest] / beam.max())
+    return np.column_stack([height, offsets])[np.hypot(*offsets.T) > grid.pixel / 2]
