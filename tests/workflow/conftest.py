@@ -107,7 +107,7 @@ def imaged(shell, tmp_path_factory):
     rng, array = np.random.default_rng(3), load_array("vla").select(np.arange(0, 27, 2))
     setup = plan_observation(array, n_steps=140, n_channels=8, bandwidth_hz=4e6, dec_deg=30)
     offset = offset_at(0.05, 40)
-    # The first is too faint for closure, and the second lies on the seam between two chunks.
+    # The first is faint, and the second lies on the seam between two chunks.
     events = [
         Transient(mjd=mjd_at(setup, step), width_s=width, flux=flux, offset=offset)
         for step, width, flux in ((20, 1, 0.33), (69.5, 4, 0.5), (110.5, 2, 1.5))
