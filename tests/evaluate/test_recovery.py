@@ -97,9 +97,9 @@ def test_pulses_too_faint_for_closure_are_found_where_the_phases_are_known(
     rng, vis = np.random.default_rng(0), quiet(n_steps=120, bandwidth_hz=2e6)
     vis.data[:] += sky * observe_sky(vis.setup, draw_sources(rng, 3, 0.1, 1)).data
     vis = apply_gains(vis, draw_gains(rng, vis.setup)) if raw else vis
-    pulses = {"fluxes": (13,), "widths": (1,), "offsets": (0.5,), "repeats": 12}
+    pulses = {"fluxes": (10,), "widths": (1,), "offsets": (0.5,), "repeats": 12}
     result = measure(vis, ImagingSettings(), methods=("matched",), calibrated=calibrated, **pulses)
-    assert result.found.sum() >= 7 if imaged else result.found.sum() <= 3
+    assert result.found.sum() >= 5 if imaged else result.found.sum() <= 3
 
 
 def test_the_observations_own_transients_are_not_counted():

@@ -1,5 +1,6 @@
 """The Slurm profile against a real Slurm."""
 
+import os
 import shutil
 from collections import defaultdict
 from pathlib import Path
@@ -46,8 +47,9 @@ def test_a_split_batch_with_a_retry_gives_the_candidates_of_one_job(
     (tmp_path / "split.yaml").write_text("jobs: {part_gb: 1e-9, max_parts: 2}")
     (tmp_path / "sitecustomize.py").write_text(KILL_ONCE)
     search = ("triflare", "search", path, "absent.ms", "--out", "a [b]", "--config", "split.yaml")
+    modules = os.pathsep.join([str(tmp_path), os.getenv("PYTHONPATH", "")])
     run, jobs = on_slurm(
-        *search, "--", "--profile", "slurm", cwd=tmp_path, status=3, PYTHONPATH=tmp_path
+        *search, "--", "--profile", "slurm", cwd=tmp_path, status=3, PYTHONPATH=modules
     )
     assert candidates(tmp_path / "a [b]") == candidates(imaged.out)
     assert run.stderr.count("absent.ms: no such file") == 1
