@@ -50,12 +50,14 @@ def measure_real_background(run: Run) -> Iterator[Row]:
         background = read_background(source)
     vis, sigma = background.visibilities, background.noise
     rivals = [rival.calibrated_on(vis) for rival in _averagings(vis.setup)]
+    searches: list[Callable[[Visibilities, Transient], bool]] = [partial(_we_find, run)]
+    searches += [rival.finds for rival in rivals]
 
     def trial(rng: np.random.Generator, number: int) -> list[float]:
         pulse = _draw_pulse(rng, vis.setup, "gaussian", 3 + number % 4)
         return [
             _least_flux(replace(pulse, flux=sigma), lambda pulse: add_events(vis, [pulse]), finds)
-            for finds in (partial(_we_find, run), *(rival.finds for rival in rivals))
+            for finds in searches
         ]
 
     ours, *theirs = np.transpose(run.repeat("real", 80, trial))
