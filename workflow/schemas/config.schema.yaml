@@ -85,7 +85,7 @@ properties:
         type: string
         default: auto
         description: Where closure statistics are computed. `auto` takes a GPU, if there is one, for arrays
-          of 200 antennas or more.
+          of 512 antennas or more. A GPU needs the `torch` extra.
         enum:
         - auto
         - cpu
@@ -444,8 +444,8 @@ properties:
       array:
         type: string
         default: ''
-        description: 'Simulate half of the scenes on this array, and not on a random one: `atca`, `vla`,
-          `mwa` or a layout file.'
+        description: 'Simulate half of the scenes on this array, and not on a random one: a built-in one,
+          as for `simulate.array`, or a layout file.'
       background:
         type: string
         default: ''

@@ -1,8 +1,8 @@
 """Turn closure sums into scores that are standard normal in noise, for any array.
 
 Scores of independent sub-bands and polarisations can then be added. The two null distributions
-are fits, good to about 0.1 sigma at 5 sigma, to Monte Carlo draws of Gaussian noise on 3 to 256
-antennas. Flags and uneven weights enter through an effective number of antennas.
+are fits to Monte Carlo draws of Gaussian noise, which the rule `null_distributions` checks. Flags
+and uneven weights enter through an effective number of antennas.
 """
 
 import math

@@ -26,6 +26,6 @@ class DetectSettings:
     device: str = setting(
         "auto",
         "Where closure statistics are computed. `auto` takes a GPU, if there is one, for arrays "
-        "of 200 antennas or more.",
+        "of 512 antennas or more. A GPU needs the `torch` extra.",
         enum=["auto", "cpu", "cuda"],
     )

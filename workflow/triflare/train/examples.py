@@ -19,7 +19,7 @@ from triflare.measure.measurements import Measurement
 from triflare.pipeline import Pipeline
 from triflare.simulate.arrays import Array
 from triflare.train.backgrounds import Background, draw_array
-from triflare.train.samples import Samples
+from triflare.train.samples import LabelledFeatures
 from triflare.train.scenes import Scene, simulate_scene, stage_scene
 
 _FALSE_ALARMS = 1.0  # a loose cut, so that each scene also gives examples of noise
@@ -37,13 +37,13 @@ class Examples:
     kinds: tuple[str, ...]  # "noise", "transient" or a kind of interference
     scene: NDArray[np.int64]  # (example,) so that no scene is on both sides of a split
 
-    def select(self, chosen: NDArray[np.bool_]) -> Samples:
+    def select(self, chosen: NDArray[np.bool_]) -> LabelledFeatures:
         """A transient that nothing could tell from a change of gain counts as noise."""
         labels = np.array(
             [CLASSES.index(kind if kind in CLASSES else "rfi") for kind in self.kinds]
         )
         hidden = (labels == CLASSES.index("transient")) & is_gain_change(self.features)
-        return Samples(
+        return LabelledFeatures(
             self.features[chosen], np.where(hidden, CLASSES.index("noise"), labels)[chosen]
         )
 

@@ -10,6 +10,3 @@ from numpy.typing import NDArray
 class LabelledFeatures:
     features: NDArray[np.float32]  # (sample, input)
     labels: NDArray[np.int64]  # (sample,) indices into core.candidates.CLASSES
-
-
-Samples = LabelledFeatures

@@ -45,8 +45,8 @@ class RetrainSettings:
     )
     array: str = setting(
         "",
-        "Simulate half of the scenes on this array, and not on a random one: `atca`, `vla`, `mwa` "
-        "or a layout file.",
+        "Simulate half of the scenes on this array, and not on a random one: a built-in one, as "
+        "for `simulate.array`, or a layout file.",
     )
     background: str = setting(
         "", "Put the events of half of the scenes into this observation. It overrides `array`."
