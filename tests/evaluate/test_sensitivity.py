@@ -37,7 +37,7 @@ def test_imaging_finds_9_sigma_and_not_3(observe, pulse):
 
 def test_pulses_in_the_real_vla_file_are_found_far_below_the_reference(real_data, tmp_path):
     table = table_of(
-        "real_background", 0.5, tmp_path, background=str(real_data("vla_3DDAT.uvfits"))
+        "real_background", 0.15, tmp_path, background=str(real_data("vla_3DDAT.uvfits"))
     )
     assert table["share found at 1/3 of the reference's"].item() >= 0.75
     assert table["transients"].item() == 0

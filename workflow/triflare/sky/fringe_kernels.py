@@ -128,7 +128,7 @@ def _start_run(delay: NDArray, drift: NDArray, run: NDArray) -> tuple:
     smearing, sin(x) / (k sin(x / k)) sinc(frequency x drift), with x = pi bandwidth x delay."""
     across, along = delay * (run[4] / 2) + 1e-9, drift * (_middle_hz(run) / 2) + 1e-9
     below = _phasor(across / run[5])[1] * run[5]
-    smearing = _phasor(across)[1] * below / (below * below + 1e-6 * across * across)
+    smearing = _phasor(across)[1] * below / (below * below + 1e-10 * across * across)
     smearing *= _phasor(along)[1] / (along * (2 * np.pi))
     real, imag = _phasor(delay * run[2])
     real, imag = real * smearing, imag * smearing
