@@ -14,6 +14,7 @@ from triflare.core.baselines import count_baselines
 
 SPEED_OF_LIGHT_M_S = 299_792_458.0
 SECONDS_PER_DAY = 86_400.0
+EARTH_RAD_S = 7.292115e-5  # its rate of turning
 
 
 @dataclass(frozen=True)

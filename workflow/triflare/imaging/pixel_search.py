@@ -7,6 +7,7 @@ measured in each tile of each trial's image.
 from collections.abc import Iterator
 from functools import partial
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 from triflare.core.jit import kernel
 from triflare.imaging.field_images import FieldImages
 from triflare.imaging.peaks import Peak
-from triflare.imaging.snapshots import Snapshots, tiles_of
+from triflare.imaging.snapshots import tiles_of
 from triflare.imaging.trials import (
     Trial,
     Window,
@@ -34,15 +35,24 @@ _PASSING_EXCESS = 1.15  # a trial's own noise counts where it is this far above 
 _SIGN_BIT = np.int32(-(2**31))
 
 
+class _Kind(NamedTuple):
+    """Snapshots of the whole band or of its parts, and what is tried on them."""
+
+    in_parts: bool
+    grid: Grid
+    windows: list[Window]
+    per_width: int  # trials in a pulse's own length
+
+
 def find_peaks(field: FieldImages, widest: int) -> list[Peak]:
     """All that are worth following up, highest first."""
     peaks = []
-    for kind, grid, windows, per_width in _list_kinds(field):
-        n_trials = len(windows) * (2 + per_width / 2) * np.count_nonzero(grid.inside)
+    for kind in _list_kinds(field):
+        n_trials = len(kind.windows) * (2 + kind.per_width / 2) * np.count_nonzero(kind.grid.inside)
         threshold = -NormalDist().inv_cdf(_PEAKS_PER_STEP / n_trials)
         for steps, binning, widths in _plan_stretches(len(field), widest):
-            spans = plan_spans(-(-len(steps) // binning), widths, per_width)
-            peaks += _search(field, kind, grid, windows, steps, binning, spans, threshold, np.inf)
+            spans = plan_spans(-(-len(steps) // binning), widths, kind.per_width)
+            peaks += _search(field, kind, steps, binning, spans, threshold, np.inf)
     return sorted(peaks, key=lambda peak: -peak.sigmas)
 
 
@@ -50,18 +60,16 @@ def find_bright_peaks(field: FieldImages, threshold: float) -> list[Peak]:
     """A quick look at one chunk, in the parts of its band if they have been imaged. An event's
     own side lobes do not hide it. Highest first."""
     spans = plan_spans(len(field), plan_widths(max(len(field) // 2, 1), dense=False), 1)
-    peaks = []
-    for kind, grid, windows, _ in list(_list_kinds(field))[-1:]:
-        windows = [each for each in windows if each.dm_index or each.stop - each.first in (1, 4)]
-        peaks += _search(field, kind, grid, windows, range(len(field)), 1, spans, threshold, 1.0)
+    *_, kind = _list_kinds(field)
+    few = [each for each in kind.windows if each.dm_index or each.stop - each.first in (1, 4)]
+    peaks = _search(field, kind._replace(windows=few), range(len(field)), 1, spans, threshold, 1.0)
     return sorted(peaks, key=lambda peak: -peak.sigmas)
 
 
-def _list_kinds(field: FieldImages) -> Iterator[tuple[str, Grid, list[Window], int]]:
-    """The snapshots that there are, their grid, their windows, and the trials in a width."""
-    yield "whole", field.plan.whole_grid, [Window(0, 1)], 4
+def _list_kinds(field: FieldImages) -> Iterator[_Kind]:
+    yield _Kind(False, field.plan.whole_grid, [Window(0, 1)], 4)
     if field.chunks[0].parts:
-        yield "parts", field.plan.parts_grid, field.band.narrow + field.band.dispersed, 2
+        yield _Kind(True, field.plan.parts_grid, field.band.narrow + field.band.dispersed, 2)
 
 
 def _plan_stretches(n_steps: int, widest: int) -> Iterator[tuple[range, int, list[int]]]:
@@ -86,22 +94,23 @@ def _plan_stretches(n_steps: int, widest: int) -> Iterator[tuple[range, int, lis
 
 def _search(
     field: FieldImages,
-    kind: str,
-    grid: Grid,
-    windows: list[Window],
+    kind: _Kind,
     steps: range,
     binning: int,
     spans: NDArray[np.int64],
     threshold: float,
     max_noise: float,
 ) -> list[Peak]:
-    stored: list[tuple[Snapshots, slice, slice]] = [
-        (getattr(chunk, kind), own, asked) for chunk, own, asked in field.overlaps(steps)
+    in_parts, grid, windows, _ = kind
+    stored = [
+        (snapshots, own, asked)
+        for chunk, own, asked in field.overlaps(steps)
+        if (snapshots := chunk.parts if in_parts else chunk.whole)
     ]
     bins = np.arange(0, len(steps), binning)
     variance = np.add.reduceat(np.vstack([each.variance[own] for each, own, _ in stored]), bins)
     weight = field.band.sum_parts(np.add.reduceat(field.weight[steps.start : steps.stop], bins))
-    weight = weight if kind == "parts" else weight.sum(axis=1, keepdims=True)
+    weight = weight if in_parts else weight.sum(axis=1, keepdims=True)
     delays = np.rint(field.band.delays / binning).astype(np.int64)
     rms = [
         np.sqrt(span_variances(spans, *(sum_window(x, window, delays) for x in (weight, variance))))
@@ -127,7 +136,7 @@ def _search(
                 own_noise = noise[span] if noise[span] > _PASSING_EXCESS * typical else typical
                 row, column = corner + divmod(index, TILE)
                 start, width = (spans[span] * binning).tolist()
-                where = window if kind == "parts" else field.band.whole
+                where = window if in_parts else field.band.whole
                 trial = Trial(steps.start + start, min(width, len(steps) - start), where)
                 if grid.inside[row, column]:
                     peak = Peak(height, grid.offsets(row, column), grid.pixel, trial, own_noise)

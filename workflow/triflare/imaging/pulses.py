@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from triflare.core.robust import robust_rms
 from triflare.imaging.field_images import FieldImages
 from triflare.imaging.trials import (
     Band,
@@ -23,7 +24,6 @@ SAME_PLACE_RAD = 1.5  # rms phase over the baselines
 _MAX_ROUNDS = 20
 _ROUND_DEPTH = 0.5  # a round takes pulses down to this share of the highest
 _WING_SIGMAS = 2.0
-_MEDIAN_SIGMAS = 0.674  # of the size of normal noise
 
 
 @dataclass(frozen=True)
@@ -146,7 +146,7 @@ def _measure_scatter(weighted: NDArray, weight: NDArray, variance: NDArray) -> f
     if len(flux) < 8:
         return 1.0
     sizes = np.abs(np.diff(flux, 2)) / np.sqrt(np.convolve(noise, [1, 4, 1], "valid"))
-    scatter = np.median(sizes) / _MEDIAN_SIGMAS
+    scatter = robust_rms(sizes)
     for _ in range(3):  # without the pulses themselves
-        scatter = np.median(sizes[sizes <= 3 * scatter]) / _MEDIAN_SIGMAS
+        scatter = robust_rms(sizes[sizes <= 3 * scatter])
     return float(scatter) if scatter > 1 + 5 / math.sqrt(len(flux)) else 1.0

@@ -8,11 +8,11 @@ from erfa import ufunc as erfa  # the plain ufuncs do not warn about years past 
 from numpy.typing import ArrayLike, NDArray
 
 from triflare.core.geometry import tangent_axes
+from triflare.core.visibilities import EARTH_RAD_S
 
 MJD_ZERO_JD = 2_400_000.5
 _NUDGE_RAD = 1e-6
 _SAME_DIRECTION_RAD = 1e-6  # above what single precision and degrees cost a header
-EARTH_RAD_S = 7.292115e-5
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triflare.core.geometry import uvw_axes
-from triflare.core.visibilities import SPEED_OF_LIGHT_M_S
-from triflare.ingest.frames import EARTH_RAD_S
+from triflare.core.visibilities import EARTH_RAD_S, SPEED_OF_LIGHT_M_S
 from triflare.ingest.reader import RawSamples
 from triflare.ingest.time_grid import TimeGrid
 

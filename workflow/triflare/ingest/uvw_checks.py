@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triflare.core.geometry import uvw_axes
-from triflare.core.visibilities import SECONDS_PER_DAY
-from triflare.ingest.frames import EARTH_RAD_S, uvw_direction
+from triflare.core.visibilities import EARTH_RAD_S, SECONDS_PER_DAY
+from triflare.ingest.frames import uvw_direction
 from triflare.ingest.indexed_files import IndexedFile
 from triflare.ingest.schedule import Schedule
 

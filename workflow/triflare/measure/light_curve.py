@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triflare.core.jit import kernel
+from triflare.core.robust import MEDIAN_SIGMAS
 from triflare.core.visibilities import Setup, VisibilitySource
 from triflare.detect.scores import add_scores
 from triflare.detect.trials import delay_steps
@@ -15,7 +16,6 @@ from triflare.measure.cutouts import Cutout
 
 _MIN_MARGIN_STEPS = 12
 _MARGIN_WIDTHS = 3
-_MEDIAN_SIGMAS = 0.674  # of the size of noise
 _FAINT_SIGMAS = 8.0
 _CLEAR_SIGMAS = 5.0  # a difference that noise does not make
 
@@ -125,7 +125,7 @@ def _project_bands(
             data, weight = source.read(band, polarisation, start, stop)
             projected = _project(data, weight, cutout.inverse_rms[where], beam)
             if not trigger.bands[band]:  # the noise was another band's
-                projected /= _median(np.abs(projected)[None]).item() / _MEDIAN_SIGMAS or 1
+                projected /= _median(np.abs(projected)[None]).item() / MEDIAN_SIGMAS or 1
             curve[polarisation, : stop - start] = projected
     return _level_off(_add(curves, axis=1), trial)
 

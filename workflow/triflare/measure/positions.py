@@ -15,7 +15,7 @@ from triflare.core.geometry import (
     radec_deg_to_direction,
     tangent_axes,
 )
-from triflare.core.visibilities import Setup
+from triflare.core.visibilities import EARTH_RAD_S, Setup
 from triflare.measure.fitting import Fit, fit_peak, position_error_rad
 from triflare.measure.fringes import Fringes
 from triflare.measure.imaging import Imager, transform
@@ -28,7 +28,6 @@ _CHEAP_PIXELS = 512  # a compact array looks past its field, for a source that a
 _MIN_EXPLAINED = 0.5  # antenna phases 30 degrees rms off the plane wave leave this much
 _MAX_ERROR = 0.1  # of the field's radius
 _KNOWN_ALIGNMENT = 0.95  # only a grating lobe fits as well, and a known source has none
-_EARTH_TURNS_RAD_S = 7.292e-5
 _IMAGE_PIXELS = 65
 _IMAGE_PIXEL_RAD = 0.5  # rms phase over the baselines
 
@@ -97,7 +96,7 @@ def place(fit: SourceFit, centre_rad: NDArray[np.float64], unsure_s: float) -> L
     """The error grows by the angle |offset| x the Earth's rotation in `unsure_s`."""
     if np.isnan(centre_rad).any():
         return Location(remark="the file gives no phase centre")
-    error_rad = np.hypot(fit.error_rad, np.hypot(*fit.offset) * _EARTH_TURNS_RAD_S * unsure_s)
+    error_rad = np.hypot(fit.error_rad, np.hypot(*fit.offset) * EARTH_RAD_S * unsure_s)
     return Location(*offset_to_radec_deg(fit.offset, centre_rad), float(np.degrees(error_rad)))
 
 

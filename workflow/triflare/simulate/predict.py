@@ -6,9 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triflare.core.jit import kernel
-from triflare.core.visibilities import SPEED_OF_LIGHT_M_S, Setup, Visibilities
-
-_EARTH_RAD_S = 7.292115e-5
+from triflare.core.visibilities import EARTH_RAD_S, SPEED_OF_LIGHT_M_S, Setup, Visibilities
 
 
 def polarisation_shares(setup: Setup, polarised: float = 0.0) -> NDArray[np.float64]:
@@ -24,7 +22,7 @@ def sweep_of_step_m(
     """(step, antenna, 3): how far the Earth's turn moves each antenna's uvw during a step."""
     dec_rad = setup.phase_centre_rad[steps, 1]
     pole = np.column_stack([np.zeros_like(dec_rad), np.cos(dec_rad), np.sin(dec_rad)])
-    return np.cross((_EARTH_RAD_S * setup.step_s[steps, None] * pole)[:, None], antennas_m)
+    return np.cross((EARTH_RAD_S * setup.step_s[steps, None] * pole)[:, None], antennas_m)
 
 
 def add_point_source(

@@ -10,10 +10,9 @@ from numpy.typing import NDArray
 from triflare.core.geometry import from_phase_centre
 from triflare.core.simd import LANES
 from triflare.core.threads import spread
-from triflare.core.visibilities import SPEED_OF_LIGHT_M_S, VisibilitySource
+from triflare.core.visibilities import EARTH_RAD_S, SPEED_OF_LIGHT_M_S, VisibilitySource
 from triflare.sky.fringe_kernels import add_fringes, sum_fringes
 
-_EARTH_TURNS_RAD_S = 7.292e-5
 _AXES = np.eye(3, dtype=np.float32)
 _LONGEST_RUN = 48  # sub-bands over which single precision keeps the recurrence to 1e-4
 _EVEN = 1e-5  # how closely the spacings within a run agree
@@ -52,7 +51,7 @@ class Sampling:
         uvw_m = np.nan_to_num(np.array([source.read_uvw(step) for step in steps], np.float32))
         dec = setup.phase_centre_rad[steps, 1]
         pole = np.column_stack([np.zeros_like(dec), np.cos(dec), np.sin(dec)])
-        turn_rad = pole * (_EARTH_TURNS_RAD_S * setup.step_s[steps, None])
+        turn_rad = pole * (EARTH_RAD_S * setup.step_s[steps, None])
         return cls(uvw_m, turn_rad.astype(np.float32), setup.freq_hz, setup.bandwidth_hz)
 
     @property

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from scipy.ndimage import maximum_filter
 from scipy.spatial import KDTree
 
+from triflare.core.robust import robust_rms
 from triflare.sky.dirty_image import TILE, plan_grid, plan_imagers, split_by_plane
 from triflare.sky.point_sources import (
     SAME_SOURCE_RAD,
@@ -113,7 +114,7 @@ class _Field:
             variance += part.variance
         total = float(residuals.band_weight.sum())
         image *= self.grid.inside / np.float32(total)
-        rms = _robust_rms(image[::4, ::4][self.grid.inside[::4, ::4]])
+        rms = robust_rms(image[::4, ::4][self.grid.inside[::4, ::4]])
         return image, float(rms), math.sqrt(variance) / total
 
     def peaks(self, image: NDArray[np.float32], lowest: NDArray, most: int) -> NDArray[np.float64]:
@@ -157,11 +158,7 @@ def _local_rms(image: NDArray[np.float32]) -> NDArray[np.float32]:
     """In squares of a third of a tile."""
     side = TILE // 3
     squares = image[::2, ::2].reshape(-1, side // 2, len(image) // side, side // 2)
-    return _robust_rms(squares, (1, 3)).repeat(side, axis=0).repeat(side, axis=1)
-
-
-def _robust_rms(values: NDArray, axis: tuple[int, ...] | None = None) -> NDArray[np.float32]:
-    return 1.4826 * np.median(np.abs(values), axis=axis)
+    return robust_rms(squares, (1, 3)).repeat(side, axis=0).repeat(side, axis=1)
 
 
 def _vertex(before: NDArray, peak: NDArray, after: NDArray) -> NDArray:

@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from triflare.core.robust import robust_rms
+
 LEAST_VARIATION = 0.05  # of a source's flux; beams, gains and the atmosphere make smaller changes
 _WELL_MEASURED = 0.03  # a step's error on a source's brightening
 _WITNESSES = 3, 15  # the fewest and the most sources that judge a change of the whole scale
@@ -39,7 +41,7 @@ def find_varying(brightening: NDArray, variance: NDArray, least: float) -> NDArr
         change = np.abs(sums[width:] - sums[:-width]) / width
         sigmas = change * np.sqrt(width / variance)
         if n_sources >= _PEERS:  # what the model still lacks disturbs them all
-            sigmas /= max(1, np.median(sigmas) / 0.674)
+            sigmas /= max(1, float(robust_rms(sigmas)))
         clearest = np.maximum(clearest, np.max(sigmas * (change > least), axis=0))
     order = np.argsort(-clearest)
     return order[clearest[order] > _VARIATION_SIGMAS]

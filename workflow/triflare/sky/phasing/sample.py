@@ -13,7 +13,7 @@ from triflare.core.geometry import from_phase_centre
 from triflare.core.jit import kernel
 from triflare.core.visibilities import SECONDS_PER_DAY, SPEED_OF_LIGHT_M_S, VisibilitySource
 from triflare.sky.phasing.amplitudes import measure_amplitudes
-from triflare.sky.phasing.stretch import spread
+from triflare.sky.phasing.stretch import pick_evenly
 
 _MOST_VALUES = 2**24
 _FEWEST_BINS, _MOST_BINS, _MOST_STEPS_A_BIN = 8, 32, 8
@@ -55,7 +55,7 @@ class Sample:
 
     def thinned(self, n_bands: int) -> "Sample":
         """A few of the bands that have data, spread evenly."""
-        bands = spread(np.flatnonzero(self.values.any(axis=(1, 2, 3))), n_bands)
+        bands = pick_evenly(np.flatnonzero(self.values.any(axis=(1, 2, 3))), n_bands)
         values, amplitudes = self.values[bands], self.amplitudes[bands]
         return replace(self, values=values, freq_hz=self.freq_hz[bands], amplitudes=amplitudes)
 
@@ -95,7 +95,7 @@ def read_sample(source: VisibilitySource, steps: NDArray[np.int64], radius: floa
         for run in np.split(steps, np.flatnonzero(np.diff(setup.scan[steps])) + 1)
         for start in range(0, len(run), length)
     ]
-    bins = [bins[index] for index in spread(range(len(bins)), 2 * n_bins)]
+    bins = [bins[index] for index in pick_evenly(range(len(bins)), 2 * n_bins)]
     chosen = np.concatenate(bins)
     bin_of_step = np.repeat(np.arange(len(bins)), [len(one) for one in bins])
     runs = np.split(chosen, np.flatnonzero(np.diff(chosen) > 1) + 1)

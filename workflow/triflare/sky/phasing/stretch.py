@@ -5,10 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from triflare.core.visibilities import SECONDS_PER_DAY, SPEED_OF_LIGHT_M_S, VisibilitySource
+from triflare.core.visibilities import (
+    EARTH_RAD_S,
+    SECONDS_PER_DAY,
+    SPEED_OF_LIGHT_M_S,
+    VisibilitySource,
+)
 
 FEWEST_STEPS = 4
-_EARTH_RAD_S = 7.292115e-5
 _LONGEST_S = 900.0
 _MOST_TURNS = 6.0  # of the median baseline's fringe at the half-power radius
 _WANTED_STEPS = 8
@@ -26,7 +30,7 @@ def choose_stretches(
     lengths = np.maximum(stops - np.arange(len(steps)), _WANTED_STEPS)
     lengths = np.minimum(lengths, len(steps) - np.arange(len(steps)))
     starts = np.flatnonzero(lengths >= 0.9 * lengths.max()) if lengths[0] < len(steps) else [0]
-    places = [steps[start : start + lengths[start]] for start in spread(starts, _N_PLACES)]
+    places = [steps[start : start + lengths[start]] for start in pick_evenly(starts, _N_PLACES)]
     places.sort(key=lambda place: abs(place.mean() - steps.mean()))
     best = max(places, key=lambda place: _share_present(source, place))
     n_short = max(len(best) // 4, _WANTED_STEPS)
@@ -41,7 +45,7 @@ def widen(
     return steps[np.abs(mjd[steps] - mjd[stretch].mean()) <= 10 * np.ptp(mjd[stretch])]
 
 
-def spread(items: Sequence[int] | NDArray[np.int64], most: int) -> NDArray[np.int64]:
+def pick_evenly(items: Sequence[int] | NDArray[np.int64], most: int) -> NDArray[np.int64]:
     """At most so many of the items, each from the middle of an equal share."""
     n = min(most, len(items))
     return np.asarray(items)[(2 * np.arange(n) + 1) * len(items) // (2 * n)]
@@ -53,20 +57,21 @@ def _steps_of(scans: Sequence[range]) -> NDArray[np.int64]:
 
 def _duration_s(source: VisibilitySource, steps: NDArray[np.int64], radius: float) -> float:
     """Long, since fringe rates tell sources apart, but not so long that time bins smear them."""
-    lengths_m = np.linalg.norm([source.read_uvw(int(s)) for s in spread(steps, _N_PROBES)], axis=-1)
+    probes = pick_evenly(steps, _N_PROBES)
+    lengths_m = np.linalg.norm([source.read_uvw(int(step)) for step in probes], axis=-1)
     if not np.any(lengths_m > 0):
         return _LONGEST_S
     wavelengths = (
         np.median(lengths_m[lengths_m > 0]) * source.setup.freq_hz[-1] / SPEED_OF_LIGHT_M_S
     )
-    return min(_LONGEST_S, _MOST_TURNS / (wavelengths * radius * _EARTH_RAD_S))
+    return min(_LONGEST_S, _MOST_TURNS / (wavelengths * radius * EARTH_RAD_S))
 
 
 def _share_present(source: VisibilitySource, steps: NDArray[np.int64]) -> float:
     """Of the samples, roughly, so that stretches alike are tied."""
     shares = [
         np.mean(source.read(int(band), 0, int(step), int(step) + 1)[1] > 0)
-        for band in spread(range(source.setup.shape[0]), _N_PROBES)
-        for step in spread(steps, _N_PROBES)
+        for band in pick_evenly(range(source.setup.shape[0]), _N_PROBES)
+        for step in pick_evenly(steps, _N_PROBES)
     ]
     return round(float(np.mean(shares)), 1)
