@@ -8,7 +8,8 @@ import pytest
 
 import triflare
 from triflare.core.geometry import offset_to_radec_deg
-from triflare.inject.real_sky import plan_real_sky, thermal_snr
+from triflare.inject.backdrop import thermal_snr
+from triflare.inject.real_sky import plan_real_sky
 from triflare.simulate.geometry import draw_offset, offset_at
 from triflare.simulate.modes import MODES
 

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from triflare.core.antenna_uvw import antenna_uvw_m
 from triflare.core.geometry import ground_positions_m
-from triflare.core.visibilities import SECONDS_PER_DAY, Visibilities
+from triflare.core.visibilities import SECONDS_PER_DAY, Setup, Visibilities
 from triflare.inject.events import Emission
-from triflare.simulate.predict import add_point_source
+from triflare.simulate.predict import add_point_source, sweep_of_step_m
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,17 +20,27 @@ class Emitter(Emission):
     velocity_m_s: NDArray[np.float64]  # (3,)
     response: NDArray[np.complex128]  # (antenna,) voltage received; 1 lights them evenly
     smeared: bool = False  # whether its delay decorrelates it across a channel
+    swept: bool = False  # whether its motion against the sky decorrelates it within a step
 
     def add_to(self, vis: Visibilities) -> None:
         setup = vis.setup
         steps, flux = self.dynamic_spectrum(setup)
         time_s = (setup.mjd[steps] - self.mjd) * SECONDS_PER_DAY
-        track_m = self.position_m + np.outer(time_s, self.velocity_m_s)
-        antennas_m = ground_positions_m(setup.antenna_xyz_m)
-        distance_m = np.linalg.norm(track_m[:, None] - antennas_m, axis=-1)
-        path_m = -distance_m - antenna_uvw_m(vis.uvw_m[steps])[..., 2]
+        antennas_m = antenna_uvw_m(vis.uvw_m[steps])
+        path_m, sweep_m = -self._distance_m(setup, time_s) - antennas_m[..., 2], None
+        if self.swept:
+            lit_s = np.minimum(setup.step_s[steps], self.width_s)
+            sweep_m = self._distance_m(setup, time_s - lit_s / 2)
+            sweep_m -= self._distance_m(setup, time_s + lit_s / 2)
+            turn_m = sweep_of_step_m(antennas_m, setup, steps)[..., 2]
+            sweep_m -= turn_m * (lit_s / setup.step_s[steps])[:, None]
         bandwidth_hz = self.lit_bandwidth_hz(setup) * self.smeared
-        add_point_source(vis, flux, path_m, bandwidth_hz, self.response, steps.start)
+        add_point_source(vis, flux, path_m, bandwidth_hz, self.response, steps.start, sweep_m)
+
+    def _distance_m(self, setup: Setup, time_s: NDArray[np.float64]) -> NDArray[np.float64]:
+        """(time, antenna)."""
+        track_m = self.position_m + np.outer(time_s, self.velocity_m_s)
+        return np.linalg.norm(track_m[:, None] - ground_positions_m(setup.antenna_xyz_m), axis=-1)
 
 
 @dataclass(frozen=True, kw_only=True)

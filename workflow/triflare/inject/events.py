@@ -79,6 +79,17 @@ class Emission(Event):
         return steps, (spectrum[:, None] * envelope)[:, None] * shares[:, None]
 
 
+@dataclass(frozen=True, kw_only=True)
+class Series(Event):
+    """Many events of one cause."""
+
+    parts: tuple[Event, ...]
+
+    def add_to(self, vis: Visibilities) -> None:
+        for part in self.parts:
+            part.add_to(vis)
+
+
 def add_events(vis: Visibilities, events: Iterable[Event]) -> Visibilities:
     """A copy of `vis` with the events in it."""
     vis = replace(vis, data=vis.data.copy(), weight=vis.weight.copy())

@@ -10,13 +10,17 @@ from triflare.core.baselines import antenna_pairs
 from triflare.core.errors import InputError
 from triflare.core.geometry import Offset
 from triflare.core.visibilities import Setup, Visibilities
-from triflare.inject.events import Emission, Event
+from triflare.inject.backdrop import Backdrop, thermal_snr
+from triflare.inject.events import Event
 from triflare.inject.gains import draw_gains, multiply_by_gains
+from triflare.inject.instrument import ResponseChange
+from triflare.inject.sky_events import Scintillation
 from triflare.inject.transients import Transient
 from triflare.simulate.modes import Mode, plan_mode
 from triflare.simulate.population import draw_extended, draw_population, draw_side_lobes
 from triflare.simulate.real_sky import WanderingSky, predict_sky, set_wandering
 from triflare.simulate.schedule import mjd_at
+from triflare.simulate.sky import Source
 from triflare.simulate.wander import draw_wander
 
 EXTRAS = ("smearing", "bandpass", "flags", "extended", "side_lobes")
@@ -40,16 +44,37 @@ class RealSky:
     def pulse(self, snr: float, width: float, step: float, offset: Offset) -> Transient:
         return pulse_of_snr(self.setup, self.mode.noise_jy, snr, width, step, offset)
 
+    @property
+    def backdrop(self) -> Backdrop:
+        parts = self.sky.components
+        columns = parts.flux_jy.tolist(), map(tuple, parts.offset), parts.spectral_index.tolist()
+        sources = tuple(map(Source, *columns))
+        return Backdrop(self.setup, self.mode.noise_jy, sources, self.mode.half_power_radius_deg)
+
+    def with_brightest(self, flux_jy: float) -> "RealSky":
+        """The same sky, in which the brightest source has that apparent flux."""
+        parts = self.sky.components
+        parts = replace(parts, flux_jy=np.append(flux_jy, parts.flux_jy[1:]))
+        return replace(self, sky=replace(self.sky, components=parts))
+
     def observe(self, events: Iterable[Event] = ()) -> Visibilities:
         """Visibilities in Jy. Each call has the same noise and flags."""
         rng, smear = np.random.default_rng(self.noise_seed), "smearing" in self.extras
-        vis = predict_sky(self.setup, self.sky, smear=smear)
+        events, sky = list(events), self.sky
+        for event in events:
+            if isinstance(event, Scintillation):
+                sky = replace(sky, brightness=sky.brightness * event.brightness)
+        vis = predict_sky(self.setup, sky, smear=smear)
+        for event in events:
+            if isinstance(event, ResponseChange):
+                replace(event, noise=0.0).add_to(vis)
         for channel in vis.data.view(np.float32):
             channel += self.mode.noise_jy * rng.standard_normal(channel.shape, np.float32)
         for event in events:
             if isinstance(event, Transient):
                 event = replace(event, smeared_in_channel=smear, smeared_in_step=smear)
-            event.add_to(vis)
+            if not isinstance(event, Scintillation | ResponseChange):
+                event.add_to(vis)
         wander = np.repeat(self.gain_wander[:, None], len(self.setup.polarisations), axis=1)
         multiply_by_gains(vis.data, self.bandpass, wander, vis.data)
         if "flags" in self.extras:
@@ -111,12 +136,6 @@ def pulse_of_snr(
         offset=offset,
     )
     return replace(pulse, flux=snr / thermal_snr(setup, noise, pulse))
-
-
-def thermal_snr(setup: Setup, noise: float, event: Emission) -> float:
-    """sqrt(sum of flux^2 over all samples) / noise: what an ideal image would see."""
-    _, flux = event.dynamic_spectrum(setup)
-    return float(np.sqrt(setup.shape[3] * np.sum(flux**2)) / noise)
 
 
 def _draw_bandpass(

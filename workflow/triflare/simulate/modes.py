@@ -6,7 +6,7 @@ import erfa
 import numpy as np
 
 from triflare.core.visibilities import Setup
-from triflare.simulate.arrays import load_array
+from triflare.simulate.arrays import Array, load_array
 from triflare.simulate.schedule import plan_observation
 
 _FROM_ZENITH_DEG = 30.0  # in declination
@@ -17,7 +17,7 @@ _FROM_MERIDIAN_H = 2.0
 class Mode:
     """An array, a band and a schedule. `dataclasses.replace` shrinks or changes one."""
 
-    array: str  # as `load_array` takes it
+    array: str | Array  # or its name, as `load_array` takes it
     centre_hz: float
     bandwidth_hz: float
     n_channels: int
@@ -28,6 +28,7 @@ class Mode:
     n_antennas: int = 0  # the first so many; 0 for all
     n_scans: int = 1
     gap_s: float = 60.0
+    ra_deg: float = 150.0  # seen by night; at 300 or 20 the Sun is up
     dec_deg: float | None = None  # None draws one for each sky
     hour_angle_h: float | None = None  # at the start; None draws one for each sky
     n_sources: int = 300  # the brightest so many, as the beam shows them
@@ -52,7 +53,7 @@ MODES = {
 
 def plan_mode(rng: np.random.Generator, mode: Mode) -> Setup:
     """Point the array at a field, which starts over 45 degrees up unless the mode says where."""
-    array = load_array(mode.array)
+    array = mode.array if isinstance(mode.array, Array) else load_array(mode.array)
     array = array.select(mode.n_antennas) if mode.n_antennas else array
     latitude_deg = np.degrees(erfa.gc2gd(erfa.WGS84, array.antenna_xyz_m.mean(axis=0))[1])
     dec_deg = np.clip(latitude_deg + _FROM_ZENITH_DEG * rng.uniform(-1, 1), -89, 89)
@@ -66,6 +67,7 @@ def plan_mode(rng: np.random.Generator, mode: Mode) -> Setup:
         bandwidth_hz=mode.bandwidth_hz,
         n_scans=mode.n_scans,
         gap_s=mode.gap_s,
+        ra_deg=mode.ra_deg,
         dec_deg=dec_deg if mode.dec_deg is None else mode.dec_deg,
         hour_angle_h=hour_angle_h if mode.hour_angle_h is None else mode.hour_angle_h,
     )
