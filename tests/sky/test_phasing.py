@@ -1,4 +1,4 @@
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
@@ -73,6 +73,27 @@ def test_phases_delays_and_amplitudes_are_recovered(plan):
     found = phase(vis)
     assert_solved(vis, found, gains)
     assert np.std(np.log(np.abs(found.gains / gains))) < 0.2
+
+
+def test_on_the_equator_delays_place_the_source_as_far_as_they_are_small():
+    errors_rad = []
+    for delay_s in 2e-9, 1e-6:
+        vis = calibrated(antennas=36, dec_deg=0.1, n_channels=16, bandwidth_hz=64e6)
+        vis, gains = spoil(vis, delay_s=delay_s)
+        found = phase(vis)
+        assert_solved(vis, found, gains)
+        errors_rad.append(found.position_error_rad)
+    assert errors_rad[0] < errors_rad[1] / 5
+
+
+def test_with_one_channel_the_sources_in_the_beam_centre_the_frame():
+    source = Source(1, (0.001, 0.005))
+    vis, gains = spoil(calibrated([source], dec_deg=0.1, n_channels=1))
+    found = phase(vis)
+    others = np.random.default_rng(0).normal(0, 0.9 * RADIUS, (100, 2))
+    centred = found.centred_on(others + found.offset - source.offset, RADIUS)
+    assert_solved(vis, centred, gains, [source.offset])
+    assert centred.position_error_rad < 0.3 * RADIUS < found.position_error_rad
 
 
 def test_windows_with_phases_of_their_own_are_solved_band_by_band():
@@ -181,7 +202,7 @@ def test_a_bright_source_beyond_the_beam_neither_hides_good_phases_nor_stops_a_s
 def test_a_phasing_is_stored_whole(tmp_path):
     found = phase(spoil(calibrated())[0])
     save(tmp_path / "phasing.h5", found)
-    np.testing.assert_equal(vars(load(tmp_path / "phasing.h5", Phasing)), vars(found))
+    np.testing.assert_equal(asdict(load(tmp_path / "phasing.h5", Phasing)), asdict(found))
 
 
 @pytest.mark.parametrize(

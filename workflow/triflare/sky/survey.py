@@ -17,7 +17,9 @@ from triflare.sky.phasing import phase_field
 # In half-power radii:
 _SEARCHED_RADIUS = 1.25  # where a Gaussian beam has fallen to a third
 _MODELLED_RADIUS = 2.6  # and to a hundredth
-_WIDEST = np.sin(np.radians(60))
+_LOOSE_FRAME = 0.15  # a frame with a larger error is placed again, on the sources in it
+_WIDEST_COVER = 2.0  # of a disc that is widened by twice its frame's error
+_WIDEST_RAD = np.radians(60)
 # The share of a source's S/N that a grid keeps, and the most pixels along its side:
 _WHOLE_BAND_GRID, _PART_BAND_GRID = (0.75, 1536), (0.55, 480)
 _LEAST_KEPT = 0.4
@@ -54,13 +56,37 @@ class Sky:
         return describe_fields(setup, verdicts)
 
 
+@dataclass(frozen=True)
+class _Radii:
+    """Of a field's discs, as direction cosines."""
+
+    half_power_rad: float
+    asked_rad: float  # 0 to follow the primary beam
+
+    @property
+    def half_power(self) -> float:
+        return _cosine(self.half_power_rad)
+
+    @property
+    def modelled(self) -> float:
+        return _cosine(max(self.asked_rad, _MODELLED_RADIUS * self.half_power_rad))
+
+    def searched(self, frame_error_rad: float = 0.0) -> float:
+        radii = np.clip(
+            1 + 2 * frame_error_rad / self.half_power_rad, _SEARCHED_RADIUS, _WIDEST_COVER
+        )
+        return _cosine(self.asked_rad or radii * self.half_power_rad)
+
+
+def _cosine(angle_rad: float) -> float:
+    return float(np.sin(min(angle_rad, _WIDEST_RAD)))
+
+
 def survey_sky(source: VisibilitySource, radius_deg: float = 0.0) -> Sky:
     """`radius_deg` is how far from each phase centre to search; 0 follows the primary beam."""
     setup, fields = source.setup, list_fields(source.setup)
     half_power = np.fmin(half_power_radius_rad(setup.freq_hz.mean(), setup.dish_diameter_m), 1)
-    searched = np.radians(radius_deg) or _SEARCHED_RADIUS * half_power
-    radii = half_power, searched, max(searched, _MODELLED_RADIUS * half_power)
-    cosines = np.minimum(np.sin(np.minimum(radii, np.pi / 2)), _WIDEST).tolist()
+    radii = _Radii(float(half_power), np.radians(radius_deg))
     tracked = [field for field in fields if not field.obstacle]
     surveyed = []
     for field in fields:
@@ -68,18 +94,13 @@ def survey_sky(source: VisibilitySource, radius_deg: float = 0.0) -> Sky:
         surveyed.append(
             FieldSky(field, field.obstacle)
             if field.obstacle
-            else _survey(source, field, others, *cosines)
+            else _survey(source, field, others, radii)
         )
     return Sky(tuple(surveyed))
 
 
 def _survey(
-    source: VisibilitySource,
-    field: Field,
-    other_scans: list[range],
-    half_power: float,
-    searched: float,
-    modelled: float,
+    source: VisibilitySource, field: Field, other_scans: list[range], radii: _Radii
 ) -> FieldSky:
     setup = source.setup
     unit_gains = np.ones((*setup.shape[:2], setup.n_antennas), np.complex64)
@@ -87,19 +108,25 @@ def _survey(
     weight = chunk.weight.sum(axis=(0, 2))
     if np.count_nonzero(weight, axis=1).max() < FEWEST_ANTENNAS * (FEWEST_ANTENNAS - 1) // 2:
         return FieldSky(field, "too few of its baselines have data and uvw")
-    whole_grid, kept = plan_grid(chunk.sampling, weight, searched, *_WHOLE_BAND_GRID)
+    whole_grid, kept = plan_grid(chunk.sampling, weight, radii.searched(), *_WHOLE_BAND_GRID)
     if kept < _LEAST_KEPT:
         return FieldSky(field, "its baselines are too long to image the primary beam")
     lobes = _find_side_lobes(chunk, whole_grid)
     if np.any(lobes[:, 0] > _GRATING_LOBE):
         return FieldSky(field, "directions far apart look alike to this array")
-    phasing = phase_field(source, field.scans(setup), half_power, other_scans)
+    phasing = phase_field(source, field.scans(setup), radii.half_power, other_scans)
     if phasing.state == "failed":
         return FieldSky(field, "neither the given phases nor solved ones focus its steady sky")
     divide_out(chunk, phasing.gains)
     if not chunk.weight.any():
         return FieldSky(field, "no baseline is left once its phases are solved")
-    sky = model_sky(chunk, modelled, phasing)
+    sky = model_sky(chunk, radii.modelled, phasing)
+    if phasing.frame and phasing.position_error_rad > _LOOSE_FRAME * radii.half_power:
+        phasing = phasing.centred_on(sky.offset, radii.half_power)
+        chunk = read_chunk(source, chunk.steps, phasing.gains)
+        sky = model_sky(chunk, radii.modelled, phasing)
+    searched = radii.searched(phasing.position_error_rad)
+    whole_grid, _ = plan_grid(chunk.sampling, weight, searched, *_WHOLE_BAND_GRID)
     parts_grid, _ = plan_grid(chunk.sampling, weight, searched, *_PART_BAND_GRID)
     plan = ImagingPlan(sky, whole_grid, parts_grid, lobes, phasing.position_error_rad)
     return FieldSky(field, f"{phasing.remark} Steady sources subtracted: {len(sky.offset)}.", plan)

@@ -9,15 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from triflare.core.geometry import direction_of, from_phase_centre
-from triflare.core.visibilities import SPEED_OF_LIGHT_M_S
+from triflare.core.geometry import direction_of
+from triflare.sky.phasing.expectation import Expectation
 from triflare.sky.phasing.gains import sum_by_antenna
 from triflare.sky.phasing.given import best_shift, path_gradient
 from triflare.sky.phasing.sample import Sample
 
 Real = NDArray[np.float64]
-# A field's brightest source follows Student's t, whose tail is the side lobes.
-_SOURCE_SPREAD, _FREEDOM = 0.7, 4  # the scale is in half-power radii
 _N_DRAWS = 2000
 # A quiet ionosphere moves a source by this rms along each axis, times (154 MHz / frequency)^2.
 _REFRACTION_RAD, _REFRACTION_HZ, _REFRACTION_S = np.radians(5 / 3600), 154e6, 60.0
@@ -37,12 +35,11 @@ class Projection:
         apart = direction_of(offset) @ self.axes[:2].T - self.place
         return np.sqrt(np.sum(apart @ np.linalg.inv(self.covariance) * apart, axis=-1))
 
-    def locate(self, radius: float) -> tuple[Real, float]:
-        """The likeliest offset and its rms error, given also that bright sources lie in the beam.
+    def locate(self, expected: Expectation) -> tuple[Real, float]:
+        """The likeliest offset and its rms error, given also where the source is expected.
 
-        Either the rates or the beam may say more, so the posterior is sampled from both.
+        Either may say more than the other, so the posterior is sampled from both.
         """
-        spread = _SOURCE_SPREAD * radius
         rng = np.random.default_rng(0)
         normal = rng.standard_normal((_N_DRAWS, 2))
         normal[0] = 0
@@ -51,16 +48,15 @@ class Projection:
         places = places[np.sum(places**2, axis=1) < 1]
         height = np.sqrt(1 - np.sum(places**2, axis=1))
         mirrored = np.vstack([np.column_stack([places, s * height]) for s in (1, -1)]) @ self.axes
-        in_beam = spread * normal / np.sqrt(rng.chisquare(_FREEDOM, (_N_DRAWS, 1)) / _FREEDOM)
-        offsets = np.vstack([mirrored[mirrored[:, 2] > 0, :2], in_beam])
+        offsets = np.vstack([mirrored[mirrored[:, 2] > 0, :2], expected.draw(rng, normal)])
         offsets = offsets[np.sum(offsets**2, axis=1) < 1]
         directions = direction_of(offsets)
         log_rates = -(self.sigmas_from(offsets) ** 2) / 2 - np.log(np.linalg.det(root))
-        squares = np.sum(offsets**2, axis=1) / spread**2
-        log_beam = -(_FREEDOM / 2 + 1) * np.log1p(squares / _FREEDOM) - 2 * np.log(spread)
+        log_prior = expected.log_density(offsets)
         stretching = np.abs(directions @ self.axes[2]) / directions[:, 2] + 1e-12
-        log_weights = log_rates + log_beam - np.logaddexp(log_rates + np.log(stretching), log_beam)
-        best = offsets[np.argmax(log_rates + log_beam)]
+        log_drawn = np.logaddexp(log_rates + np.log(stretching), log_prior)
+        log_weights = log_rates + log_prior - log_drawn
+        best = offsets[np.argmax(log_rates + log_prior)]
         weights = np.exp(log_weights - log_weights.max())
         return best, float(
             np.sqrt(np.average(np.sum((offsets - best) ** 2, axis=1), weights=weights))
@@ -104,17 +100,6 @@ def search_rates(
     heights = (rows * series.astype(np.complex64) @ columns.T).real
     best = sigmas[list(np.unravel_index(heights.argmax(), heights.shape))]
     return Projection(rough.axes, rough.place + root @ best, rough.covariance / n**2)
-
-
-def moved(
-    sample: Sample, phases: NDArray[np.complex64], old: Real, new: Real
-) -> NDArray[np.complex64]:
-    """The phases that put at `new` the source that `phases` put at `old`."""
-    path_m = _mean_over_time(sample, sample.antennas_m) @ (
-        from_phase_centre(old) - from_phase_centre(new)
-    )
-    turns = np.outer(sample.freq_hz / SPEED_OF_LIGHT_M_S, path_m)
-    return phases * np.exp(2j * np.pi * turns[:, None]).astype(np.complex64)
 
 
 def _slopes(sample: Sample, origin_m: Real, axes: Real | None = None) -> tuple[Real, Real]:

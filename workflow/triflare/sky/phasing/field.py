@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from triflare.core.visibilities import VisibilitySource
 from triflare.sky.phasing.astrometry import fit_rates
+from triflare.sky.phasing.expectation import Expectation
+from triflare.sky.phasing.frame import Frame
 from triflare.sky.phasing.gains import held_out_amplitude, improve
 from triflare.sky.phasing.given import Peak, examine_peak, in_beam
 from triflare.sky.phasing.sample import Sample, read_sample
@@ -49,11 +51,19 @@ class Phasing:
     remark: str
     first_step: int
     stop_step: int
+    frame: Frame | None = None  # where the phases were solved on a source of unknown position
 
     @property
     def steps(self) -> range:
         """The stretch on which the verdict and the gains hold."""
         return range(self.first_step, self.stop_step)
+
+    def centred_on(self, sources: NDArray[np.float64], radius: float) -> "Phasing":
+        """Placed again, knowing that (source, 2) offsets in this frame fill the primary beam."""
+        assert self.frame
+        offset, error_rad = self.frame.locate(Expectation.among(self.offset, sources, radius))
+        gains = self.frame.move(self.gains, self.offset, offset)
+        return replace(self, gains=gains, offset=offset, position_error_rad=error_rad)
 
 
 def phase_field(
@@ -150,6 +160,7 @@ class _Stretch:
             gains=solution.phases * sample.amplitudes,
             offset=solution.offset,
             position_error_rad=solution.error_rad,
+            frame=solution.frame,
             coherence=solution.coherence,
         )
 

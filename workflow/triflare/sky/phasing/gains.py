@@ -14,7 +14,7 @@ from triflare.core.baselines import antenna_pairs, count_antennas, to_matrix
 
 Complex = NDArray[np.complex64]
 _POWER_ROUNDS, _MOST_ROUNDS, _SETTLED = 16, 40, 2e-4
-_DELAYS_PER_FRINGE, _MOST_DELAYS = 8, 2048
+DELAYS_PER_FRINGE, _MOST_DELAYS = 8, 2048
 _SAME_SOURCE = 0.7  # of the amplitude of a polarisation's own best source
 _SOLVED_SIGMAS = 5.0
 _AMPLE_BASELINES = 600  # of which one quarter is a fair sample
@@ -118,8 +118,8 @@ def _delay_fitter(freq_hz: NDArray[np.float64]) -> Callable[[Complex], Complex]:
     if len(freq_hz) < 3:
         return _unit
     span_hz = np.ptp(freq_hz)
-    n = min(int(_DELAYS_PER_FRINGE * span_hz / np.median(np.diff(freq_hz))), _MOST_DELAYS)
-    delays_s = np.fft.fftfreq(n) * n / (_DELAYS_PER_FRINGE * span_hz)
+    n = min(int(DELAYS_PER_FRINGE * span_hz / np.median(np.diff(freq_hz))), _MOST_DELAYS)
+    delays_s = np.fft.fftfreq(n) * n / (DELAYS_PER_FRINGE * span_hz)
     waves = np.exp(-2j * np.pi * np.outer(delays_s, freq_hz - freq_hz.mean())).astype(np.complex64)
 
     def fit(values: Complex) -> Complex:

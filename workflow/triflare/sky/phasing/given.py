@@ -17,7 +17,7 @@ _REACH = 2.4  # of the main lobe, in half-power radii
 _IMAGED_BANDS, _MOST_PIXELS, _N_PEAKS = 16, 2048, 4
 _IMAGED_BASELINES = 0.75  # the share, from the shortest up
 _N_PARTS = 4  # of the band, each of which must be right
-LEAST_CONTRAST, _MOST_CHANCE = 7.0, 1e-3
+LEAST_CONTRAST, MOST_CHANCE = 7.0, 1e-3
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Peak:
 
     @property
     def is_real(self) -> bool:
-        return self.contrast > LEAST_CONTRAST and self.chance < _MOST_CHANCE
+        return self.contrast > LEAST_CONTRAST and self.chance < MOST_CHANCE
 
 
 def in_beam(offset: NDArray[np.float64], radius: float) -> NDArray[np.bool_]:
@@ -43,8 +43,7 @@ def in_beam(offset: NDArray[np.float64], radius: float) -> NDArray[np.bool_]:
 def examine_peak(sample: Sample, centre: ArrayLike = (0, 0)) -> Peak:
     """Each antenna's phase is that of the sum of its baselines, phased to the peak.
 
-    The coherence is (mean cos phase)^2. N random phases reach a mean cosine r with a chance of
-    exp(-N max over k of (k r - ln I0(k))), in each independent pixel.
+    The coherence is (mean cos phase)^2.
     """
     few = sample.thinned(_IMAGED_BANDS)
     starts, rms, n_beams = _image_peaks(few, np.asarray(centre, float))
@@ -53,16 +52,20 @@ def examine_peak(sample: Sample, centre: ArrayLike = (0, 0)) -> Peak:
     parts = np.array([part.sum(axis=0) for part in np.array_split(sums, min(_N_PARTS, len(sums)))])
     by_antenna = sum_by_antenna(parts)  # (part, polarisation, antenna)
     whole = by_antenna.sum(axis=(0, 1))
-    n_antennas = np.count_nonzero(whole)
-    tilts = np.geomspace(0.1, 1000, 100)
-    rate = np.max(tilts * (_mean_cosine(whole) - 1) - np.log(i0e(tilts)), initial=0)
     return Peak(
         offset,
         amplitude=float(sums.real.sum(dtype=float)),
         contrast=height / rms,
-        chance=float(n_beams * np.exp(-(n_antennas - 1) * rate)),
+        chance=n_beams * chance_of_alignment(_mean_cosine(whole), np.count_nonzero(whole) - 1),
         coherence=max(_mean_cosine(by_antenna), 0) ** 2,
     )
+
+
+def chance_of_alignment(mean_cosine: float, n_phases: int) -> float:
+    """That N random phases reach a mean cosine r: exp(-N max over k of (k r - ln I0(k)))."""
+    tilts = np.geomspace(0.1, 1000, 100)
+    rate = np.max(tilts * (mean_cosine - 1) - np.log(i0e(tilts)), initial=0)
+    return float(np.exp(-n_phases * rate))
 
 
 def measure_focus(sample: Sample, phases: NDArray[np.complex64]) -> float:

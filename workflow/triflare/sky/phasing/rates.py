@@ -11,7 +11,7 @@ from triflare.sky.phasing.given import in_beam
 from triflare.sky.phasing.sample import Sample
 
 _MAPPED_BANDS, _MOST_CELLS, _RATES_PER_FRINGE = 12, 101, 4
-_FARTHEST = 7.0  # half-power radii
+FARTHEST = 7.0  # half-power radii
 _N_IN_BEAM, _N_BEYOND = 3, 1
 
 
@@ -20,7 +20,7 @@ def likely_directions(sample: Sample) -> NDArray[np.float64]:
     few = sample.thinned(_MAPPED_BANDS)
     time_s = few.time_s - few.time_s.mean()
     speeds_m_s = np.tensordot(time_s, few.baselines_m, 1) / np.sum(time_s**2)
-    reach = min(_FARTHEST * sample.radius, 0.9)
+    reach = min(FARTHEST * sample.radius, 0.9)
     turns_per_m = np.ptp(time_s) * few.freq_hz.mean() / SPEED_OF_LIGHT_M_S
     most_turns = turns_per_m * reach * np.linalg.norm(speeds_m_s, axis=1)
     half = int(np.clip(3 * np.sqrt(np.mean(most_turns**2)), 6, _MOST_CELLS // 2))

@@ -48,6 +48,11 @@ class Sample:
         """(bin,) how much each counts in a sum over time."""
         return np.sum([np.abs(band).sum(axis=(0, 2)) for band in self.values], axis=0, dtype=float)
 
+    @cached_property
+    def mean_antennas_m(self) -> NDArray[np.float64]:
+        """(antenna, 3) uvw over time, as the bins count in a sum."""
+        return np.average(self.antennas_m, axis=0, weights=self.bin_weights)
+
     @property
     def rad_per_m(self) -> float:
         """The phase of a path at the mean frequency."""

@@ -6,7 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triflare.core.baselines import to_matrix
-from triflare.sky.phasing.astrometry import Projection, fit_rates, moved, search_rates
+from triflare.sky.phasing.astrometry import Projection, fit_rates, search_rates
+from triflare.sky.phasing.delays import fit_delays
+from triflare.sky.phasing.expectation import Expectation
+from triflare.sky.phasing.frame import Frame
 from triflare.sky.phasing.gains import (
     amplitude,
     drop_unsolved,
@@ -36,6 +39,7 @@ class Solution:
     sound: bool  # whether it passed the checks
     each_band: bool  # whether delays were not enough
     error_rad: float = np.nan
+    frame: Frame | None = None  # what placed the source, if nothing else gave its position
 
 
 def solve_at(
@@ -124,9 +128,11 @@ def place_better(sample: Sample, solution: Solution, longer: Sample) -> Solution
 
 
 def _placed(sample: Sample, solution: Solution, rates: Projection) -> Solution:
-    offset, error_rad = rates.locate(sample.radius)
-    phases = moved(sample, solution.phases, solution.offset, offset)
-    return replace(solution, phases=phases, offset=offset, error_rad=error_rad)
+    delays = fit_delays(sample, solution.offset, solution.phases)
+    frame = Frame(rates, delays, sample.mean_antennas_m, sample.freq_hz)
+    offset, error_rad = frame.locate(Expectation.in_beam(sample.radius))
+    phases = frame.move(solution.phases, solution.offset, offset)
+    return replace(solution, phases=phases, offset=offset, error_rad=error_rad, frame=frame)
 
 
 def has_sky(sample: Sample, offset: NDArray[np.float64]) -> bool:
