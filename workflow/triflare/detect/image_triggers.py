@@ -19,7 +19,7 @@ class ImageTrigger:
 
     field: int  # of `Sky.fields`
     offset: NDArray[np.float64]  # (2,) direction cosines
-    steps: range  # of its best trial, at the top of the band
+    steps: range  # of its best trial, at the top of the band; all of a burst that drifts
     parts: range  # of the band
     dm_index: int
     extent: range  # the steps that its wings reach
@@ -47,9 +47,10 @@ def find_image_triggers(
     for index in images.imaged_fields:
         field = images.field(index)
         for each in search_field(field, widest(field), trials, max_false_alarms):
-            trial, extent = each.pulse.trial, each.pulse.extent
+            trial, extent = each.pulse.outline, each.pulse.extent
             steps, (first, stop, dm_index) = range(trial.start, trial.stop), trial.window
-            chance = trials.false_alarms(each.significance, trial.window == images.band.whole)
+            is_whole = each.pulse.trial.window == images.band.whole
+            chance = trials.false_alarms(each.significance, is_whole)
             where = index, each.offset, steps, range(first, stop), dm_index, extent
             triggers.append(ImageTrigger(*where, each.significance, each.thermal_snr, chance))
     return sorted(triggers, key=lambda trigger: -trigger.significance)

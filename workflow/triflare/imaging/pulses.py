@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from triflare.core.robust import robust_rms
 from triflare.imaging.field_images import FieldImages
 from triflare.imaging.trials import (
     Band,
     Trial,
+    Window,
     plan_spans,
     plan_widths,
     span_variances,
@@ -40,6 +40,7 @@ class Pulse(NamedTuple):
     trial: Trial
     sigmas: float
     extent: range  # the steps that its wings reach
+    outline: Trial  # the trial, or for a burst that drifts, all the steps and parts that it crosses
 
 
 class NearTest:
@@ -87,12 +88,11 @@ def find_pulses(
     spans = plan_spans(n_steps, plan_widths(min(widest, n_steps - 1), dense=True), TRIALS_PER_WIDTH)
     windows = [band.whole, *band.narrow, *band.dispersed]
     handicap = 2 * math.log(narrow_odds) * (np.arange(len(windows)) > 0)
-    scatter = _measure_scatter(weighted.sum(axis=1), weight.sum(axis=1), variance.sum(axis=1))
-    taken, pulses = np.zeros(n_steps, bool), []
+    taken, pulses, wings = np.zeros(n_steps, bool), [], []
     for _ in range(_MAX_ROUNDS):
         free = ~taken[:, None]
         level = np.sum(weighted * free, axis=0) / np.maximum(np.sum(weight * free, axis=0), 1e-300)
-        cells = [each * free for each in (weighted - level * weight, weight, variance * scatter**2)]
+        cells = [each * free for each in (weighted - level * weight, weight, variance)]
         best, score = np.zeros(len(spans), int), np.full(len(spans), -np.inf)
         sigmas = np.zeros(len(spans))
         for index, window in enumerate(windows):
@@ -111,17 +111,31 @@ def find_pulses(
                 continue
             flux, _, noise = (each[:, trial.window.first : trial.window.stop] for each in cells)
             extent = _with_wings(reach, flux, noise)
-            if not taken[
-                max(extent.start - 1, 0) : extent.stop + 1
-            ].any():  # else an earlier one's wing
-                moved = range(extent.start + origin, extent.stop + origin)
-                pulses.append(
-                    Pulse(trial._replace(start=trial.start + origin), sigmas[span], moved)
-                )
+            moved = trial._replace(start=trial.start + origin)
+            if taken[max(extent.start - 1, 0) : extent.stop + 1].any():
+                wings.append(moved)
+            else:
+                reached = range(extent.start + origin, extent.stop + origin)
+                pulses.append(Pulse(moved, sigmas[span], reached, moved))
             taken[extent.start : extent.stop] = True
         if np.array_equal(taken, before):
             break
-    return pulses
+    runs = np.flatnonzero(np.diff(taken, prepend=False, append=False)).reshape(-1, 2) + origin
+    return [each for run in runs for each in _join_drifting(range(*run), pulses, wings, band)]
+
+
+def _join_drifting(run: range, pulses: list[Pulse], wings: list[Trial], band: Band) -> list[Pulse]:
+    """The pulses in an unbroken run of bright steps. Narrow ones are one burst that drifts."""
+    inside = [pulse for pulse in pulses if pulse.trial.start in run]
+    if not inside or any(pulse.trial.window not in band.narrow for pulse in inside):
+        return inside
+    pieces = [pulse.trial for pulse in inside]
+    pieces += [wing for wing in wings if wing.start in run and wing.window in band.narrow]
+    start, stop = min(each.start for each in pieces), max(each.stop for each in pieces)
+    window = Window(
+        min(each.window.first for each in pieces), max(each.window.stop for each in pieces)
+    )
+    return [inside[0]._replace(extent=run, outline=Trial(start, stop - start, window))]
 
 
 def _with_wings(reach: range, flux: NDArray, variance: NDArray) -> range:
@@ -137,16 +151,3 @@ def _with_wings(reach: range, flux: NDArray, variance: NDArray) -> range:
     while is_bright(stop, stop + hop):
         stop = min(stop + hop, len(flux))
     return range(start, stop)
-
-
-def _measure_scatter(weighted: NDArray, weight: NDArray, variance: NDArray) -> float:
-    """How far a (step,) light curve's second differences exceed its noise, if they clearly do."""
-    known = (weight > 0) & (variance > 0)
-    flux, noise = weighted[known] / weight[known], variance[known] / weight[known] ** 2
-    if len(flux) < 8:
-        return 1.0
-    sizes = np.abs(np.diff(flux, 2)) / np.sqrt(np.convolve(noise, [1, 4, 1], "valid"))
-    scatter = robust_rms(sizes)
-    for _ in range(3):  # without the pulses themselves
-        scatter = robust_rms(sizes[sizes <= 3 * scatter])
-    return float(scatter) if scatter > 1 + 5 / math.sqrt(len(flux)) else 1.0
