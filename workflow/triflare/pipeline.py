@@ -150,13 +150,9 @@ class Pipeline:
         from triflare.measure.measurements import measure_triggers
 
         with using_threads(self.threads):
-            measured = measure_triggers(self.source, detections, localise, threads=self.threads)
-            if not (self.images and localise):
-                return measured
-            from triflare.measure.in_images import measure_image_triggers
-
-            in_images = measure_image_triggers(self.images, detections.in_images, localise)
-        return replace(measured, in_images=Table.of(in_images))
+            return measure_triggers(
+                self.source, detections, localise, threads=self.threads, images=self.images
+            )
 
     def classify(
         self, measurements: Measurements, settings: ClassifySettings, seed: int = 0

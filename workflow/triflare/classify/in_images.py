@@ -22,7 +22,7 @@ _FLANK_WIDTHS = 3
 
 def is_wander(measurement: ImageMeasurement) -> bool:
     """Whether the steady sources about it wander by as much."""
-    return measurement.flux < LEAST_VARIATION * measurement.nearby_flux
+    return measurement.brightness.flux < LEAST_VARIATION * measurement.brightness.nearby_flux
 
 
 def label_image_trigger(setup: Setup, measurement: ImageMeasurement) -> Candidate:
@@ -32,12 +32,12 @@ def label_image_trigger(setup: Setup, measurement: ImageMeasurement) -> Candidat
     label, remark = "transient", "it images to one point in the field"
     if p_noise > 0.5:
         label, remark = "noise", "chance gives a peak this high in most observations"
-    elif measurement.flux < measurement.steady_flux:
-        share = measurement.flux / measurement.steady_flux
+    elif measurement.brightness.flux < measurement.brightness.steady_flux:
+        share = measurement.brightness.flux / measurement.brightness.steady_flux
         label, remark = "variable", f"a steady source that brightens by {share:.0%}"
     return Candidate(
-        mjd=measurement.mjd,
-        width_s=measurement.width_s,
+        mjd=measurement.curve.mjd,
+        width_s=measurement.curve.width_s,
         freq_lo_mhz=float(setup.edges_hz[0, measurement.bands[0]] / 1e6),
         freq_hi_mhz=float(setup.edges_hz[1, measurement.bands[-1]] / 1e6),
         dm=measurement.dm,
@@ -73,7 +73,9 @@ def find_counterparts(
             bisect_left(starts, mjd) for mjd in (row.mjd - slack - longest, row.mjd + slack)
         )
         same = [i for i in order[first:stop] if not vetoed and _is_same(setup, row, imaged[i])]
-        counterparts.append(min(same, key=lambda i: abs(imaged[i].mjd - row.mjd), default=None))
+        counterparts.append(
+            min(same, key=lambda i: abs(imaged[i].curve.mjd - row.mjd), default=None)
+        )
     return counterparts
 
 
@@ -81,7 +83,7 @@ def _is_same(setup: Setup, row: Candidate, imaged: ImageMeasurement) -> bool:
     gap_s = max(imaged.first_mjd - row.mjd, row.mjd - imaged.last_mjd) * SECONDS_PER_DAY
     touches = gap_s <= (row.width_s + np.median(setup.step_s)) / 2
     # No closure statistic is more significant than the coherent sum of the same event.
-    snr = imaged.trigger.thermal_snr * min(1, row.width_s / imaged.width_s) ** 0.5
+    snr = imaged.trigger.thermal_snr * min(1, row.width_s / imaged.curve.width_s) ** 0.5
     if not touches and (gap_s > _FLANK_WIDTHS * row.width_s or row.significance > _RINGING * snr):
         return False
     if isnan(row.ra_deg):

@@ -22,7 +22,6 @@ from triflare.core.tables import Table
 from triflare.core.visibilities import SECONDS_PER_DAY, Setup, VisibilitySource
 from triflare.detect.methods import METHODS
 from triflare.measure.evidence import Subject, add_evidence
-from triflare.measure.light_curve import find_occupied_bands
 from triflare.measure.measurements import Measurement, Measurements
 
 if TYPE_CHECKING:  # a search without images loads none of their code
@@ -74,7 +73,9 @@ def classify_triggers(
             from triflare.measure.in_images import add_image_evidence
 
             candidates[row] = add_image_evidence(images, candidate, basis)
-    with_evidence = add_evidence(source, list(by_closure.values()), detections.settings, threads)
+    with_evidence = add_evidence(
+        source, list(by_closure.values()), detections.settings, threads, images
+    )
     for row, candidate in zip(by_closure, with_evidence, strict=True):
         candidates[row] = candidate
     searched = detections.n_trials, detections.threshold, detections.peak_significance
@@ -120,9 +121,7 @@ def _tabulate(
     setup: Setup, measurement: Measurement, posteriors: NDArray[np.float32], has_dm: bool
 ) -> Candidate:
     trigger, curve, location = measurement.trigger, measurement.curve, measurement.location
-    spectrum = measurement.view.spectrum
-    has_data = (spectrum != 0) | (not spectrum.any())
-    bands = np.flatnonzero(trigger.bands)[has_data][find_occupied_bands(spectrum[has_data])]
+    bands = measurement.bands
     p_noise, p_transient, p_rfi = mean = posteriors.mean(axis=0, dtype=float).tolist()
     return Candidate(
         mjd=curve.mjd,

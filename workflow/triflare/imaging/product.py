@@ -58,7 +58,7 @@ class StoredImages:
     less the steady sky, wherever that was modelled."""
 
     def __init__(self, paths: Sequence[str | Path], source: VisibilitySource) -> None:
-        self._files, self._source = [open_product(path, _KIND) for path in paths], source
+        self._files, self.source = [open_product(path, _KIND) for path in paths], source
         self.sky = read_record(self._files[0]["sky"], Sky)
         self.band = _divide_band(source.setup, self._files[0]["dms"][()])
         groups = [group for file in self._files for group in file["chunks"].values()]
@@ -78,7 +78,7 @@ class StoredImages:
 
     @property
     def setup(self) -> Setup:
-        return self._source.setup
+        return self.source.setup
 
     @property
     def imaged_fields(self) -> list[int]:
@@ -94,7 +94,7 @@ class StoredImages:
     def read(
         self, channel: int, polarisation: int, start: int, stop: int
     ) -> tuple[NDArray[np.complex64], NDArray[np.float32]]:
-        data, weight = self._source.read(channel, polarisation, start, stop)
+        data, weight = self.source.read(channel, polarisation, start, stop)
         chunk_of = self._chunk_of[start:stop]
         if np.all(chunk_of < 0):
             return data, weight
@@ -109,7 +109,7 @@ class StoredImages:
         return data, weight * ~missing
 
     def read_uvw(self, step: int) -> NDArray[np.float64]:
-        return self._source.read_uvw(step)
+        return self.source.read_uvw(step)
 
 
 def _divide_band(setup: Setup, dms: NDArray[np.float64]) -> Band:

@@ -13,7 +13,7 @@ _MAX_STEPS = 8
 _CONVERGED = 0.1  # of the thermal error
 _MAX_STEP_RAD = 0.5  # rms over the baselines
 _BLIND = 1e-6  # a line of antennas takes no step across itself
-_RIVAL_LOG_ODDS = 7.0  # a peak this much less likely than the best is dismissed
+RIVAL_LOG_ODDS = 7.0  # a peak this much less likely than the best is dismissed
 _GRATING_LOSS = 0.1  # but never a grating lobe: there may be more of them than were followed
 
 
@@ -54,7 +54,7 @@ def position_error_rad(best: Fit, others: list[Fit], floor_rad: float) -> float:
     error = np.sqrt(phase_variance * np.sum(best.slopes**-2.0))
     for other in others:
         loss = 1 - (other.fringes.significance / significance) ** 2
-        if loss < max(2 * phase_variance * _RIVAL_LOG_ODDS, _GRATING_LOSS):
+        if loss < max(2 * phase_variance * RIVAL_LOG_ODDS, _GRATING_LOSS):
             apart = np.linalg.norm(direction_of(other.offset) - direction_of(best.offset))
             error = max(error, apart / 2)
     return float(error)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from triflare.core.geometry import from_phase_centre
+from triflare.core.geometry import direction_of
 from triflare.core.visibilities import SPEED_OF_LIGHT_M_S, Setup, VisibilitySource
 from triflare.detect.trials import delay_steps
 from triflare.measure.cutouts import Cutout
@@ -45,9 +45,12 @@ class Fringes:
 
     @classmethod
     def of(
-        cls, source: VisibilitySource, cutout: Cutout, centre: float
+        cls, source: VisibilitySource, cutout: Cutout, gains: NDArray[np.complex64], centre: float
     ) -> tuple["Fringes", NDArray[np.float64]]:
-        """Of a pulse centred on a fractional step; and the (2,) ICRS phase centre at that time."""
+        """Of a pulse centred on a fractional step; and the (2,) ICRS phase centre at that time.
+
+        The phases of the `gains`, which are in the shape of `cutout.filtered`, are taken out.
+        """
         setup, trigger = source.setup, cutout.trigger
         bands = np.flatnonzero(trigger.bands)
         # The trial weighs its steps by the pulse's flux in each, so its uvw is their centroid's.
@@ -56,7 +59,8 @@ class Fringes:
         steps = np.minimum(centre + delays, setup.scan_of(trigger.start)[-1])
         uvw_at = {step: _interpolate_uvw(source, step) for step in np.unique(steps)}
         uvw_m = np.array([uvw_at[step] for step in steps])
-        fringes = cls.from_bands(setup, bands, cutout.filtered, cutout.variance, uvw_m)
+        phased, variance = cutout.filtered * np.sign(gains).conj(), cutout.variance * (gains != 0)
+        fringes = cls.from_bands(setup, bands, phased, variance, uvw_m)
         return fringes, setup.phase_centre_rad[round(centre)]
 
     @cached_property
@@ -80,11 +84,15 @@ class Fringes:
         return replace(self, values=values, variance=variance, uvw=self.uvw[:, baselines])
 
     def toward(self, offset: ArrayLike) -> "Fringes":
-        """Phased to an offset (l, m), and weighted by what bandwidth smearing leaves there.
+        """Phased to an offset (l, m)."""
+        return self.along(direction_of(offset))
+
+    def along(self, direction: NDArray[np.float64]) -> "Fringes":
+        """Phased to a direction (l, m, n), and weighted by what bandwidth smearing leaves there.
 
         V sinc(p bandwidth / freq) exp(-2 pi i p), where p = u l + v m + w (n - 1) in turns.
         """
-        turns = self.uvw @ from_phase_centre(offset)
+        turns = self.uvw @ (direction - (0, 0, 1))
         across_band = turns * (self.bandwidth_hz / self.freq_hz)[:, None]
         coherence = np.sinc(across_band.astype(np.float32))
         values = self.values * coherence * phasor(-turns)

@@ -22,10 +22,10 @@ _CLEAR_SIGMAS = 5.0  # a difference that noise does not make
 
 @dataclass(frozen=True)
 class LightCurve:
-    steps: range  # of the observation, at the top of the band
+    steps: range  # of the observation, or along the field in images; at the top of the band
     flux: NDArray[np.float32]  # (step,) the trigger's bands together, in sigmas; NaN where missing
     pulse: range  # the steps above half of the pulse's height
-    centre: float  # in steps of the observation
+    centre: float  # counted as `steps` are
     mjd: float  # of the centre
     width_s: float  # of the pulse
 
@@ -60,21 +60,6 @@ def measure_dynamic_spectrum(
 ) -> NDArray[np.float32]:
     """(band, step) the light curve of every band, in sigmas; NaN where missing."""
     return _project_bands(source, cutout, template, np.arange(len(source.setup.freq_hz)))
-
-
-def find_occupied_bands(spectrum: NDArray[np.float64]) -> slice:
-    """The part of a spectrum, in sigmas, outside which it is clearly dark; else all of it."""
-    peak = int(np.convolve(spectrum, np.ones(3), "full")[1:-1].argmax())
-    occupied = find_half_maximum(spectrum, slice(peak, peak + 1))
-    height = spectrum[occupied].mean()
-
-    def is_dark(part: NDArray[np.float64]) -> bool:
-        return (height / 4 - part).sum() > _CLEAR_SIGMAS * np.sqrt(len(part))
-
-    return slice(
-        occupied.start if is_dark(spectrum[: occupied.start]) else 0,
-        occupied.stop if is_dark(spectrum[occupied.stop :]) else len(spectrum),
-    )
 
 
 def find_half_maximum(values: NDArray, seed: slice) -> slice:

@@ -29,7 +29,7 @@ _MUCH_BRIGHTER = 2.0  # in power. Such a trigger may be placed where a fainter o
 
 
 @dataclass(frozen=True, eq=False)
-class Origin:
+class Precedent:
     """What one trigger taught: a position, an emitter, or fringes that no wavefront fits."""
 
     location: Location
@@ -43,15 +43,15 @@ class Locator:
     def __init__(self, setup: Setup, settings: LocaliseSettings) -> None:
         self._setup, self._settings = setup, settings
         self._radius = search_radius(setup, settings)
-        self._known: list[Origin] = []
+        self._known: list[Precedent] = []
 
-    def remember(self, origin: Origin) -> None:
-        others = [known for known in self._known if known is not origin]
-        self._known = [origin, *others][:_REMEMBERED]
+    def remember(self, precedent: Precedent) -> None:
+        others = [known for known in self._known if known is not precedent]
+        self._known = [precedent, *others][:_REMEMBERED]
 
     def locate(
         self, fringes: Fringes, centre_rad: NDArray[np.float64], width_s: float
-    ) -> tuple[Location, Origin | None]:
+    ) -> tuple[Location, Precedent | None]:
         """Of an event of that width, in a field with that (2,) ICRS phase centre."""
         if not fringes.variance.any():
             return Location(remark="the file gives no baseline coordinates"), None
@@ -68,7 +68,7 @@ class Locator:
         veto = EmitterSearch(fringes, self._setup.antenna_xyz_m, radius, settings)
         for known in self._known:
             if known.wavefront and (emitter := veto.confirm(known.wavefront)):
-                return Location(remark=emitter.remark, vetoed=True), known
+                return emitter.location, known
         for known in self._known:
             if known.fringes and _repeats(fringes, known.fringes):
                 return known.location, known
@@ -77,12 +77,12 @@ class Locator:
             fit = find_source(fringes, radius, settings)
         except NoPositionError as reason:
             if emitter := veto.search():
-                location = Location(remark=emitter.remark, vetoed=True)
-                return location, Origin(location, wavefront=emitter.wavefront)
+                location = emitter.location
+                return location, Precedent(location, wavefront=emitter.wavefront)
             location = Location(remark=str(reason))
-            return location, Origin(location, fringes=fringes)
+            return location, Precedent(location, fringes=fringes)
         location = place(fit, centre_rad, unsure_s)
-        return location, None if fit.has_rival else Origin(location)
+        return location, None if fit.has_rival else Precedent(location)
 
 
 def _repeats(fringes: Fringes, earlier: Fringes) -> bool:

@@ -3,22 +3,33 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
+from triflare.core.geometry import radec_deg_to_direction
 from triflare.core.tables import Table
 from triflare.core.visibilities import VisibilitySource
 from triflare.detect.methods import METHODS, Method
 from triflare.detect.triggers import Detections, Trigger
-from triflare.measure.closure_view import ClosureView, bin_closure_products, view_closure
+from triflare.measure.bands import find_occupied_bands
+from triflare.measure.beamforming import form_beam
+from triflare.measure.brightness import Brightness, measure_brightness
+from triflare.measure.closure_view import bin_closure_products, view_closure
 from triflare.measure.cutouts import Cutout, cut_out_triggers
+from triflare.measure.facts import Facts
+from triflare.measure.focus import Focus, measure_focus
 from triflare.measure.fringes import Fringes
-from triflare.measure.light_curve import LightCurve, measure_light_curve
-from triflare.measure.locator import Locator, Origin
+from triflare.measure.light_curve import measure_light_curve
+from triflare.measure.locator import Locator, Precedent
 from triflare.measure.positions import Location
+from triflare.measure.scale import measure_scale
 from triflare.measure.settings import LocaliseSettings
-from triflare.measure.steady_sky import SteadyLikeness, compare_with_steady_sky
+from triflare.measure.steady_sky import SkyModels, SteadyLikeness, compare_with_steady_sky
+
+if TYPE_CHECKING:  # a search without images loads none of their code
+    from triflare.imaging.product import StoredImages
 
 # Triggers that are located side by side, each knowing only of those in earlier rounds. It is
 # fixed, so that no position depends on the number of threads.
@@ -26,14 +37,13 @@ _ROUND = 8
 
 
 @dataclass(frozen=True)
-class Measurement:
+class Measurement(Facts):
+    """Of a trigger of the closure search."""
+
     trigger: Trigger
-    curve: LightCurve
-    view: ClosureView
     steady: SteadyLikeness
     mean_weight: float  # of its baselines; below 1 where the steady sky leaks through the filter
     closure_products: NDArray[np.complex64]  # (composite band, perimeter bin), if the method bins
-    location: Location = Location()
 
 
 @dataclass(frozen=True)
@@ -51,11 +61,12 @@ def measure_triggers(
     localise: LocaliseSettings | None,
     *,
     threads: int = 1,
+    images: "StoredImages | None" = None,
 ) -> Measurements:
-    """Without `localise`, no position or emitter is looked for."""
+    """Without `localise`, no position or emitter is looked for, and images are passed over."""
     triggers, settings = list(detections.table.rows(Trigger)), detections.settings
-    locator = Locator(source.setup, localise) if localise else None
-    measure = partial(_measure, source, METHODS[settings.method], locator)
+    locator, sky = Locator(source.setup, localise) if localise else None, sky_models(source, images)
+    measure = partial(_measure, source, sky, METHODS[settings.method], locator)
     measured: dict[int, Measurement] = {}
     with ThreadPoolExecutor(threads) as pool:
         for cutouts in cut_out_triggers(source, triggers, settings, threads):
@@ -63,26 +74,74 @@ def measure_triggers(
             for first in range(0, len(indices), _ROUND):
                 chosen = indices[first : first + _ROUND]
                 outcomes = list(pool.map(measure, map(cutouts.pop, chosen)))
-                for index, (measurement, origin) in zip(chosen, outcomes, strict=True):
+                for index, (measurement, precedent) in zip(chosen, outcomes, strict=True):
                     measured[index] = measurement
-                    if locator and origin:
-                        locator.remember(origin)
-    return Measurements(detections, Table.of([measured[index] for index in sorted(measured)]))
+                    if locator and precedent:
+                        locator.remember(precedent)
+    by_closure, in_images = [measured[index] for index in sorted(measured)], []
+    if images and localise:
+        from triflare.measure.in_images import measure_image_triggers
+
+        in_images = measure_image_triggers(images, sky, detections.in_images, localise)
+    return Measurements(detections, Table.of(by_closure), Table.of(in_images))
+
+
+def sky_models(source: VisibilitySource, images: "StoredImages | None") -> SkyModels:
+    if images is None:
+        return SkyModels(source)
+    from triflare.measure.imaged_sky import ImagedSky
+
+    return ImagedSky(images)
 
 
 def _measure(
-    source: VisibilitySource, method: Method, locator: Locator | None, cutout: Cutout
-) -> tuple[Measurement, Origin | None]:
+    source: VisibilitySource,
+    sky: SkyModels,
+    method: Method,
+    locator: Locator | None,
+    cutout: Cutout,
+) -> tuple[Measurement, Precedent | None]:
+    trigger, scan = cutout.trigger, source.setup.scan_of(cutout.trigger.start)
     view, template = view_closure(cutout)
     curve = measure_light_curve(source, cutout, template)
+    bands = find_occupied_bands(np.flatnonzero(trigger.bands), view.spectrum)
+    location, precedent, direction = Location(), None, np.full(3, np.nan)
+    focus, brightness = Focus(), Brightness()
+    if locator:
+        gains = sky.gains(cutout)
+        fringes, centre_rad = Fringes.of(source, cutout, gains, curve.centre)
+        location, precedent = locator.locate(fringes, centre_rad, curve.width_s)
+        if location.origin == "field":
+            direction = radec_deg_to_direction(location.ra_deg, location.dec_deg, centre_rad)
+            focus = measure_focus(fringes.along(direction), direction)
+            fluxes, confusion = form_beam(source, cutout, gains, direction, curve.steps, bands)
+            modelled = sky.modelled_flux(trigger.start, direction[:2], bands)
+            brightness = measure_brightness(
+                fluxes, _within(curve.pulse, curve.steps), modelled, confusion
+            )
+        frame_deg = np.degrees(sky.frame_error_rad(trigger.start))
+        location = replace(location, error_deg=float(np.hypot(location.error_deg, frame_deg)))
     products = np.empty((0, 0), np.complex64)
     if method.bins_closure_products:
         products = bin_closure_products(source, cutout)
-    mean_weight = cutout.variance.sum() / max(np.count_nonzero(cutout.variance), 1)
-    steady = compare_with_steady_sky(cutout)
-    measurement = Measurement(cutout.trigger, curve, view, steady, mean_weight, products)
-    if locator is None:
-        return measurement, None
-    fringes, centre_rad = Fringes.of(source, cutout, curve.centre)
-    location, origin = locator.locate(fringes, centre_rad, curve.width_s)
-    return replace(measurement, location=location), origin
+    measurement = Measurement(
+        bands=bands,
+        curve=curve,
+        view=view,
+        location=location,
+        focus=focus,
+        brightness=brightness,
+        others=sky.other_sources(curve.pulse.start, len(curve.pulse), direction[:2]),
+        scale=measure_scale(
+            sky.as_read, np.arange(scan.start, scan.stop), _within(curve.pulse, scan), bands
+        ),
+        trigger=trigger,
+        steady=compare_with_steady_sky(cutout, sky.steady_pattern(cutout)),
+        mean_weight=cutout.variance.sum() / max(np.count_nonzero(cutout.variance), 1),
+        closure_products=products,
+    )
+    return measurement, precedent
+
+
+def _within(part: range, whole: range) -> slice:
+    return slice(part.start - whole.start, part.stop - whole.start)

@@ -32,15 +32,27 @@ _IMAGE_PIXELS = 65
 _IMAGE_PIXEL_RAD = 0.5  # rms phase over the baselines
 
 
+ORIGINS = ("unknown", "field", "outside", "near", "horizon", "moving")
+IN_FIELD = "it images to one point in the field"
+
+
 @dataclass(frozen=True)
 class Location:
-    """ICRS; NaN if not known."""
+    """Where a trigger comes from. Positions are ICRS, and NaN if not known."""
 
     ra_deg: float = nan
     dec_deg: float = nan
     error_deg: float = nan
-    remark: str = ""  # why there is no position
-    vetoed: bool = False  # whether it comes from nearby or from the horizon
+    remark: str = ""  # the origin in words, or why it is unknown
+    origin: str = "unknown"  # one of ORIGINS; "outside" is on the sky, but not in the field
+    body: str = ""  # "the Sun", "the Moon" or "Jupiter", if it is at the place of one
+    rate_deg_s: float = nan  # of a moving source
+    motion_sigmas: float = nan  # how clearly it moves, where that could be measured
+
+    @property
+    def vetoed(self) -> bool:
+        """Whether it is no source on the sky."""
+        return self.origin in ("near", "horizon", "moving")
 
 
 class SourceFit(NamedTuple):
@@ -97,7 +109,8 @@ def place(fit: SourceFit, centre_rad: NDArray[np.float64], unsure_s: float) -> L
     if np.isnan(centre_rad).any():
         return Location(remark="the file gives no phase centre")
     error_rad = np.hypot(fit.error_rad, np.hypot(*fit.offset) * EARTH_RAD_S * unsure_s)
-    return Location(*offset_to_radec_deg(fit.offset, centre_rad), float(np.degrees(error_rad)))
+    ra_deg, dec_deg = offset_to_radec_deg(fit.offset, centre_rad)
+    return Location(ra_deg, dec_deg, float(np.degrees(error_rad)), IN_FIELD, "field")
 
 
 def image_source(fringes: Fringes, centre_rad: NDArray[np.float64], source: Location) -> SkyImage:

@@ -1,10 +1,14 @@
-"""How far a trigger is only the steady sky, scaled by a change of the gains."""
+"""What the steady sky says of a trigger: whether the event is that sky scaled, and what the
+sources in it did at the time."""
 
 from dataclasses import dataclass
+from math import nan
 
 import numpy as np
+from numpy.typing import NDArray
 
 from triflare.core.baselines import to_matrix
+from triflare.core.visibilities import VisibilitySource
 from triflare.measure.cutouts import Cutout
 
 
@@ -19,12 +23,49 @@ class SteadyLikeness:
     antenna_chi2: float  # the power above noise that a gain for each antenna explains
     excess_power: float  # sum (|V|^2 / s - 1), but no less than its own noise
     steady_power: float  # sum s |M|^2
+    share: float  # about that by which M grew: Re sum V conj(M) / (sqrt(width) sum s |M|^2)
 
 
-def compare_with_steady_sky(cutout: Cutout) -> SteadyLikeness:
-    values, variance, steady = map(
-        cutout.sum_groups, (cutout.filtered, cutout.variance, cutout.steady)
-    )
+@dataclass(frozen=True)
+class OtherSources:
+    """The field's brightest steady sources but the trigger's own. Changes are shares of their flux,
+    and medians over them."""
+
+    count: int = 0
+    change: float = nan  # during the pulse
+    error: float = nan  # what thermal noise gives one source's change
+    scatter: float = nan  # the rms of such changes at other times, with thermal noise taken out
+
+
+class SkyModels:
+    """What is known of each field's steady sky. Here nothing is, as in a search without images."""
+
+    def __init__(self, source: VisibilitySource) -> None:
+        self.as_read = source  # with the steady sky in it
+
+    def gains(self, cutout: Cutout) -> NDArray[np.complex64]:
+        """conj(g_i) g_j, in the shape of `cutout.filtered`."""
+        return np.ones(cutout.filtered.shape, np.complex64)
+
+    def frame_error_rad(self, step: int) -> float:
+        """That of all positions which are found with those gains."""
+        return 0.0
+
+    def steady_pattern(self, cutout: Cutout) -> NDArray[np.complex64]:
+        """As `cutout.steady`, with all that was subtracted before the search."""
+        return cutout.steady
+
+    def modelled_flux(self, step: int, offset: NDArray, bands: range) -> tuple[float, float]:
+        """What was subtracted at a place: its steady and its nearby flux."""
+        return 0.0, 0.0
+
+    def other_sources(self, first_step: int, n_steps: int, offset: NDArray) -> OtherSources:
+        """During a pulse at an offset, which may be NaN."""
+        return OtherSources()
+
+
+def compare_with_steady_sky(cutout: Cutout, pattern: NDArray[np.complex64]) -> SteadyLikeness:
+    values, variance, steady = map(cutout.sum_groups, (cutout.filtered, cutout.variance, pattern))
     n_values = np.count_nonzero(variance)
     with np.errstate(all="ignore"):
         steady = steady / np.bincount(cutout.group_of_band)[:, None, None]
@@ -37,4 +78,5 @@ def compare_with_steady_sky(cutout: Cutout) -> SteadyLikeness:
             antenna_chi2=np.nansum(by_antenna - 1),
             excess_power=max(power.sum(dtype=np.float64) - n_values, np.sqrt(n_values)),
             steady_power=response.sum(),
+            share=overlap.real.sum() / response.sum() / np.sqrt(cutout.trigger.width),
         )

@@ -11,6 +11,7 @@ from triflare.core.geometry import ground_positions_m
 from triflare.core.visibilities import SPEED_OF_LIGHT_M_S
 from triflare.measure.fringes import Fringes, phasor
 from triflare.measure.imaging import Imager
+from triflare.measure.positions import Location
 from triflare.measure.settings import LocaliseSettings
 from triflare.measure.support import alignment, antenna_phasors, log_chance_aligned
 from triflare.measure.tones import Tone, measure_tones
@@ -27,7 +28,7 @@ _EVEN_SCATTER = 0.6  # of the amplitudes, over their mean
 
 class Emitter(NamedTuple):
     wavefront: Wavefront
-    remark: str  # where it is, in words
+    location: Location
 
 
 class EmitterSearch:
@@ -75,13 +76,13 @@ class EmitterSearch:
             fit, wavefront = _best_beyond_chance(tone, wavefronts, self._max_chance / len(tones))
             if wavefront is None:
                 continue
-            remark = _describe(wavefront, tone, self._ground_m)
+            location = _describe(wavefront, tone, self._ground_m)
             is_beat, is_inside = tone is not tones[-1], wavefront.distance_m < self._extent_m
             # Uncalibrated cables that run out from a hub delay a beat as an emitter there would.
-            if not remark or is_beat and is_inside and _evenly_received(tone):
+            if not location or is_beat and is_inside and _evenly_received(tone):
                 return None
             if fit > _alignment_in_field(tone, self._fringes, self._radius) + _LEAD_OVER_FIELD:
-                return Emitter(wavefront, remark)
+                return Emitter(wavefront, location)
         return None
 
 
@@ -104,8 +105,8 @@ def _evenly_received(tone: Tone) -> bool:
     return bool(amplitudes.std() < _EVEN_SCATTER * amplitudes.mean())
 
 
-def _describe(wavefront: Wavefront, tone: Tone, ground_m: NDArray[np.float64]) -> str:
-    """Empty if the wavefront could be that of a source on the sky, outside the field."""
+def _describe(wavefront: Wavefront, tone: Tone, ground_m: NDArray[np.float64]) -> Location | None:
+    """None if the wavefront could be that of a source on the sky, outside the field."""
     weight = np.abs(tone.phasors)
     plane = np.column_stack([np.ones(len(ground_m)), ground_m[:, :2]]) * weight[:, None]
     level_m = wavefront.path_m - np.sin(np.radians(wavefront.elevation_deg)) * ground_m[:, 2]
@@ -114,8 +115,11 @@ def _describe(wavefront: Wavefront, tone: Tone, ground_m: NDArray[np.float64]) -
     bearing = f"at azimuth {wavefront.azimuth_deg:.0f}°"
     if curved and wavefront.distance_m < _NEAR_FIELD_M:
         distance_km = wavefront.distance_m / 1e3
-        return f"its wavefront is curved: an emitter {distance_km:.2f} km away, {bearing}"
-    return f"it comes from the horizon, {bearing}" if wavefront.elevation_deg < _HORIZON_DEG else ""
+        remark = f"its wavefront is curved: an emitter {distance_km:.2f} km away, {bearing}"
+        return Location(remark=remark, origin="near")
+    if wavefront.elevation_deg < _HORIZON_DEG:
+        return Location(remark=f"it comes from the horizon, {bearing}", origin="horizon")
+    return None
 
 
 def _alignment_in_field(tone: Tone, fringes: Fringes, radius: float) -> float:
