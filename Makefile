@@ -2,8 +2,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 SNAKEMAKE := $(BIN)/snakemake --cores all
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest
 
-.PHONY: run install paper test lint types test-cluster bench schemas
+# Every job is a new process, which would compile the library's source again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: run install paper test lint types kernels test-cluster bench schemas
 
 run: $(INSTALLED)
 	$(SNAKEMAKE)
@@ -19,8 +23,11 @@ $(INSTALLED): pyproject.toml envs/constraints.txt
 paper: $(INSTALLED)
 	$(SNAKEMAKE) paper --configfile config/paper.yaml
 
-test: lint types
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --dist loadfile
+test: lint types kernels
+	$(PYTEST) --numprocesses auto --dist loadfile --no-loadscope-reorder --durations 10
+
+kernels: $(INSTALLED)
+	$(BIN)/python tests/compile_kernels.py
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check
@@ -31,8 +38,8 @@ lint: $(INSTALLED)
 types: $(INSTALLED)
 	$(BIN)/mypy
 
-test-cluster: $(INSTALLED)
-	$(BIN)/pytest -m cluster tests/workflow
+test-cluster: kernels
+	$(PYTEST) -m cluster tests/workflow
 
 bench: $(INSTALLED)
 	set -e; for script in tests/benchmarks/bench_*.py; do echo "== $$script"; $(BIN)/python $$script; done

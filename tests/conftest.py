@@ -19,6 +19,11 @@ from triflare.simulate.sky import draw_sources, observe_sky
 DEFAULT_FOLDER = Path(__file__).parents[2] / "shared" / "data"
 
 
+def pytest_collection_modifyitems(items):
+    """The long files first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: item.path.parent.name != "workflow")
+
+
 @pytest.fixture(scope="session")
 def real_data(tmp_path_factory):
     """A function from an observation's name to its path, unpacked if need be. Not to be changed."""

@@ -65,6 +65,11 @@ def test_a_split_batch_with_a_retry_gives_the_candidates_of_one_job(
 
 
 def test_training_asks_for_a_gpu(on_slurm, checkout, shell):
-    shell("snakemake", "--cores", "2", "closure", cwd=checkout)
-    _, jobs = on_slurm("snakemake", "train", "--profile", "workflow/profiles/slurm", cwd=checkout)
+    (checkout / "tiny.yaml").write_text(
+        "paper: {events: {samples_per_class: 20}, train: {epochs: 1}}"
+    )
+    tiny = ("--configfile", "tiny.yaml")
+    shell("snakemake", "--cores", "1", "results/paper/data/snr7/closure.h5", *tiny, cwd=checkout)
+    train = ("snakemake", "results/paper/models/snr7/hard_labels.h5", *tiny)
+    _, jobs = on_slurm(*train, "--profile", "workflow/profiles/slurm", cwd=checkout)
     assert {job["gpus"] for job in jobs["paper_hard_labels"]} == {"gres:gpu:1"}

@@ -11,6 +11,7 @@ import pytest
 
 from triflare.planning.refusals import FAILED
 
+STAGES = ("ingest", "detect", "triggers", "measure", "classify", "report")
 # Strikes the job that reads crash.ms.
 FAULT = """
 import os, sys
@@ -36,8 +37,10 @@ def test_a_killed_run_is_finished_by_the_next(
     observation, undisturbed, shell, candidates, tmp_path, stage, kill
 ):
     shutil.copytree(undisturbed, tmp_path, dirs_exist_ok=True)  # the table of an earlier run
-    for name in ("logs", "products"):
-        shutil.rmtree(tmp_path / name)
+    for later in STAGES[STAGES.index(stage) :]:
+        for path in [*tmp_path.glob(f"products/*/{later}.*"), *tmp_path.glob(f"logs/**/{later}.*")]:
+            path.unlink()
+    (tmp_path / "report.html").unlink()
     command = [
         sys.executable,
         "-m",

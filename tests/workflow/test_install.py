@@ -1,9 +1,11 @@
 """An installed package runs with no checkout, no network and no right to write to itself."""
 
+import shutil
 import sysconfig
 from pathlib import Path
 
 import pytest
+from numba.core.caching import UserWideCacheLocator
 
 PIP = ("-m", "pip", "install", "--no-deps", "--no-index", "--no-build-isolation", "--no-compile")
 
@@ -20,6 +22,16 @@ def install(shell, folder, source):
 def contents(package):
     files = (path for path in package.rglob("*") if path.is_file())
     return {path.relative_to(package): path.read_bytes() for path in files}
+
+
+def lend_kernels(source, package, cache):
+    """Put the compiled kernels of `source` in a user's cache for `package`, all but ingest's."""
+    for compiled in source.rglob("*.nb[ic]"):
+        if not compiled.name.startswith("batches."):
+            module = package / compiled.parents[1].relative_to(source) / "any.py"
+            folder = cache / "numba" / UserWideCacheLocator.get_suitable_cache_subpath(module)
+            folder.mkdir(parents=True, exist_ok=True)
+            shutil.copy(compiled, folder)
 
 
 @pytest.fixture(scope="module")
@@ -41,10 +53,11 @@ def test_git_installs_what_the_wheel_does(checkout, from_wheel, shell, tmp_path)
 def test_a_read_only_install_searches_offline(
     from_wheel, observation, undisturbed, shell, isolated, candidates, tmp_path
 ):
-    environment, home = from_wheel[0], tmp_path / "home"
+    (environment, package), home = from_wheel, tmp_path / "home"
+    lend_kernels(Path(__file__).parents[2] / "workflow/triflare", package, home)
     script = f'mount --bind -o ro "{environment}" "{environment}" && exec "$@"'
     search = (environment / "bin/triflare", "search", observation, "--out", "out", "--closure-only")
     variables = {"HOME": home, "XDG_CACHE_HOME": home, "PYTHONPATH": ""}
     shell(*isolated, "bash", "-c", script, "-", *search, cwd=tmp_path, **variables)
     assert candidates(tmp_path / "out") == candidates(undisturbed)
-    assert any(home.rglob("*.nbi"))  # the compiled kernels are kept for the next search
+    assert any(home.rglob("batches.*.nbi"))  # the compiled kernels are kept for the next search

@@ -38,13 +38,18 @@ def desk(checkout, observation, steps_of):
     write_observation(checkout / "night/2.uvh5", steps_of(slice(48, None)))
     sheet = "observation\tpath\nnight\tnight/1.uvh5\nnight\tnight/2.uvh5\n"
     (checkout / "night.tsv").write_text(sheet)
-    (checkout / "few_pulses.yaml").write_text("recovery: {fluxes: [10, 100], widths: [1]}")
+    few_pulses = "recovery: {fluxes: [100], widths: [1], offsets: [0.5], repeats: 1}"
+    (checkout / "few_pulses.yaml").write_text(few_pulses)
     return checkout
 
 
 @each_page
 def test_commands_run(page, desk, shell):
-    """What takes minutes, or a cluster, or a download, is planned but not run."""
+    """What takes minutes, or a cluster, or a download, is planned but not run.
+
+    The README's search runs to its end. The other searches, which differ from it only in what they
+    read, stop once they have read it.
+    """
     for command in commands(page):
         program, _, rest = command.partition(" ")
         if program == "make":
@@ -53,8 +58,13 @@ def test_commands_run(page, desk, shell):
             without_conda = re.sub(r"--sdm conda|--conda-\S+", "", rest)
             shell("bash", "-c", f"snakemake --dry-run {without_conda}", cwd=desk)
         elif program == "triflare":
-            command += " --config few_pulses.yaml" * rest.startswith("recover")
-            shell("bash", "-c", command + " --dry-run" * ("--profile" in command), cwd=desk)
+            if "--profile" in rest:
+                command += " --dry-run"
+            elif rest.startswith("recover"):
+                command += " --config few_pulses.yaml"
+            elif rest.startswith("search") and page.name != "README.md":
+                command += " -- ingest"
+            shell("bash", "-c", command, cwd=desk)
     if code := "".join(blocks(page, "python")):
         shell("python", "-c", code, cwd=desk)
 
