@@ -30,14 +30,17 @@ wildcard_constraints:
 
 
 def search_stages(snr):
-    """Both stages' models. The second's file is known only once the first has found its best."""
-    first = checkpoints.paper_random_rates.get(snr=snr).output
-    best_rate = Path(first.best_rate).read_text().strip()
-    return [first.models, str(PAPER / f"models/snr{snr}/rates_around_{best_rate}.h5")]
+    """Both stages' models. The second's file is known only once the first has found its best.
 
+    Each S/N has a function of its own, or Snakemake would run their first stages one by one.
+    """
 
-def all_search_stages(wildcards):
-    return [path for snr in SNRS for path in search_stages(snr)]
+    def paths(wildcards):
+        first = checkpoints.paper_random_rates.get(snr=snr).output
+        best_rate = Path(first.best_rate).read_text().strip()
+        return [first.models, str(PAPER / f"models/snr{snr}/rates_around_{best_rate}.h5")]
+
+    return paths
 
 
 def in_report(path, caption):
