@@ -36,7 +36,7 @@ def score(values, variances, n_antennas, with_eigenvalue):
     strips = pack(values, variances)
     sums = closure_sums(strips, n_antennas, with_eigenvalue)
     edges = np.array([0, len(values)])
-    return score_sums(sums, *measure_triangle_variances(strips, edges, n_antennas))[0]
+    return score_sums(sums, *measure_triangle_variances(strips, edges, n_antennas))
 
 
 @pytest.mark.parametrize("n_antennas", [3, 4, 5, 6, 7, 18, 33, 101])

@@ -28,8 +28,7 @@ def test_the_weights_give_the_tail_of_plain_noise(table, monkeypatch):
 
 def test_a_fit_that_overstates_is_shown_up(monkeypatch):
     def overstating(*arguments):
-        scores, powers = significance.score_sums(*arguments)
-        return scores + 0.5, powers
+        return significance.score_sums(*arguments) + 0.5
 
     monkeypatch.setattr(null_distributions, "score_sums", overstating)
     table = null_table(0.01, seed=0, antennas=[6]).query("1 <= score <= 3")

@@ -1,13 +1,35 @@
-from triflare.detect.methods import uses_images
+from triflare.detect.methods import METHODS, uses_images
 
 LAST_STAGE = "classify"  # whose product is the result of an observation
 USES_IMAGES = uses_images(CONFIG.detect.method, CONFIG.imaging)
 IMAGES = parts_of("imaging") if USES_IMAGES else []
+USES_MASK = METHODS[CONFIG.detect.method].cleans
+MASK = parts_of("flag") if USES_MASK else []
+
+
+rule flag_part:
+    input:
+        parts_of("ingest"),
+    output:
+        PRODUCTS / "{observation}/flag.{part}of{n_parts}.h5",
+    log:
+        LOGS / "{observation}/flag.{part}of{n_parts}.log",
+    conda:
+        ENVIRONMENT
+    threads: planned("threads")
+    resources:
+        mem_mb=by_part_size(1500, per_gb=0),  # it holds one sub-band of a stretch at a time
+        runtime=by_part_size(10, per_gb=1),
+    params:
+        **tracked("flag.py"),
+    script:
+        "../scripts/flag.py"
 
 
 rule model_sky:
     input:
-        parts_of("ingest"),
+        visibilities=parts_of("ingest"),
+        mask=MASK,
     output:
         PRODUCTS / "{observation}/sky.h5",
     log:
@@ -27,6 +49,7 @@ rule model_sky:
 rule image_part:
     input:
         visibilities=parts_of("ingest"),
+        mask=MASK,
         sky=PRODUCTS / "{observation}/sky.h5",
     output:
         PRODUCTS / "{observation}/imaging.{part}of{n_parts}.h5",
@@ -47,6 +70,7 @@ rule image_part:
 rule detect_part:
     input:
         visibilities=parts_of("ingest"),
+        mask=MASK,
         images=IMAGES,
     output:
         PRODUCTS / "{observation}/detect.{part}of{n_parts}.h5",
@@ -68,6 +92,7 @@ rule detect_part:
 rule find_triggers:
     input:
         visibilities=parts_of("ingest"),
+        mask=MASK,
         images=IMAGES,
         scores=parts_of("detect"),
     output:
@@ -81,7 +106,7 @@ rule find_triggers:
     threads: planned("threads")
     resources:
         mem_mb=by_part_size(2000 + 1000 * USES_IMAGES, per_gb=60),
-        runtime=by_part_size(10, per_gb=10 if USES_IMAGES else 1),
+        runtime=by_part_size(10, per_gb=10),
     params:
         **tracked(
             "triggers.py",
@@ -95,6 +120,7 @@ rule find_triggers:
 rule localise_candidates:
     input:
         visibilities=parts_of("ingest"),
+        mask=MASK,
         images=IMAGES,
         triggers=PRODUCTS / "{observation}/triggers.h5",
     output:
@@ -118,6 +144,7 @@ rule localise_candidates:
 rule classify_events:
     input:
         visibilities=parts_of("ingest"),
+        mask=MASK,
         images=IMAGES,
         measurements=PRODUCTS / "{observation}/measure.h5",
     output:
@@ -137,6 +164,11 @@ rule classify_events:
         models=[fingerprint(model).digest for model in MODELS],
     script:
         "../scripts/classify.py"
+
+
+rule flag:
+    input:
+        all_parts_of("flag") if USES_MASK else [],
 
 
 rule sky:

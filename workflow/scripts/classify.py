@@ -11,11 +11,14 @@ from triflare.pipeline import Pipeline
 
 
 def classify() -> None:
-    source, params = StoredVisibilities(snakemake.input.visibilities), snakemake.params
-    measurements = load(snakemake.input.measurements, Measurements)
-    pipeline = Pipeline(source, snakemake.threads).with_images(snakemake.input.images)
-    result = pipeline.classify(measurements, params.settings, params.seed)
-    save(snakemake.output[0], replace(result, description=source.description))
+    inputs, params = snakemake.input, snakemake.params
+    pipeline = Pipeline.stored(inputs.visibilities, inputs.mask, snakemake.threads)
+    measurements = load(inputs.measurements, Measurements)
+    result = pipeline.with_images(inputs.images).classify(
+        measurements, params.settings, params.seed
+    )
+    description = StoredVisibilities(inputs.visibilities).description
+    save(snakemake.output[0], replace(result, description=description))
 
 
 search_stage(classify)

@@ -3,12 +3,13 @@
 from job import search_stage, show_progress, snakemake
 
 from triflare.core.products import save
-from triflare.ingest.product import StoredVisibilities
 from triflare.pipeline import Pipeline
 
 
 def detect() -> None:
-    pipeline = Pipeline(StoredVisibilities(snakemake.input.visibilities), snakemake.threads)
+    pipeline = Pipeline.stored(
+        snakemake.input.visibilities, snakemake.input.mask, snakemake.threads
+    )
     scores = pipeline.with_images(snakemake.input.images).score(
         snakemake.params.settings,
         part=int(snakemake.wildcards.part),

@@ -3,13 +3,12 @@
 from job import search_stage, show_progress, snakemake
 
 from triflare.core.products import load
-from triflare.ingest.product import StoredVisibilities
 from triflare.pipeline import Pipeline
 from triflare.sky.survey import Sky
 
 
 def image() -> None:
-    Pipeline(StoredVisibilities(snakemake.input.visibilities), snakemake.threads).image(
+    Pipeline.stored(snakemake.input.visibilities, snakemake.input.mask, snakemake.threads).image(
         snakemake.output[0],
         load(snakemake.input.sky, Sky),
         snakemake.params.settings,

@@ -4,12 +4,13 @@ from job import search_stage, snakemake
 
 from triflare.core.products import load, save
 from triflare.detect.scores import Scores, merge_scores
-from triflare.ingest.product import StoredVisibilities
 from triflare.pipeline import Pipeline
 
 
 def find_triggers() -> None:
-    pipeline = Pipeline(StoredVisibilities(snakemake.input.visibilities), snakemake.threads)
+    pipeline = Pipeline.stored(
+        snakemake.input.visibilities, snakemake.input.mask, snakemake.threads
+    )
     pipeline, params = pipeline.with_images(snakemake.input.images), snakemake.params
     scores = merge_scores([load(path, Scores) for path in snakemake.input.scores])
     save(

@@ -1,6 +1,6 @@
 """The chain of a search's stages, for the workflow, the library, recovery and training alike.
 
-    sub-bands -> Sky -> StoredImages -> Scores -> Detections -> Measurements -> SearchResult
+    sub-bands -> Mask -> Sky -> StoredImages -> Scores -> Detections -> Measurements -> SearchResult
 
 A stage is imported when it runs, so that a job of the workflow loads only its own.
 """
@@ -16,15 +16,17 @@ from typing import TYPE_CHECKING
 
 from triflare.classify.settings import ClassifySettings
 from triflare.core.candidates import SearchResult
+from triflare.core.products import load
 from triflare.core.tables import Table
 from triflare.core.threads import using_threads
 from triflare.core.visibilities import Visibilities, VisibilitySource
-from triflare.detect.methods import uses_images
+from triflare.detect.methods import METHODS, uses_images
 from triflare.detect.settings import DetectSettings
+from triflare.flag.mask import Mask, MaskedVisibilities
 from triflare.imaging.settings import ImagingSettings
 from triflare.ingest.averaging import average_visibilities
 from triflare.ingest.coverage import measure_coverage, require_searchable
-from triflare.ingest.product import stored_temporarily
+from triflare.ingest.product import StoredVisibilities, stored_temporarily
 from triflare.ingest.settings import IngestSettings
 from triflare.measure.settings import LocaliseSettings
 
@@ -40,13 +42,22 @@ if TYPE_CHECKING:
 class Pipeline:
     """The stages that follow `ingest`. A job of the workflow calls one, and `run` calls them all.
 
-    The stages after `image` search what is left of the steady sky, and its images too, once
-    `with_images` has given them those.
+    The stages after `flag` see the data through the mask that `with_mask` gave them. Those after
+    `image` search what is left of the steady sky, and its images, which `with_images` gave them.
     """
 
     source: VisibilitySource
     threads: int = 1
+    mask: Mask | None = None
     images: StoredImages | None = None
+
+    @classmethod
+    def stored(
+        cls, visibilities: Sequence[str | Path], mask: Sequence[str | Path], threads: int
+    ) -> Pipeline:
+        """From all the parts that `ingest` and `flag` wrote."""
+        pipeline = cls(StoredVisibilities(visibilities), threads)
+        return pipeline.with_mask([load(path, Mask) for path in mask])
 
     def run(
         self,
@@ -70,16 +81,32 @@ class Pipeline:
         localise: LocaliseSettings,
         sky: Sky | None = None,
     ) -> Iterator[Pipeline]:
-        """This pipeline with its images in a temporary folder, if the settings ask for any."""
+        """This pipeline with its mask, and with its images in a temporary folder, as far as the
+        settings ask for those."""
+        masked = self.with_mask([self.flag()] if METHODS[detect.method].cleans else [])
         if not uses_images(detect.method, imaging):
-            yield self
+            yield masked
             return
         with TemporaryDirectory(prefix="triflare.") as folder:
-            self.image(Path(folder, "imaging.h5"), sky or self.model_sky(localise), detect)
-            pipeline = self.with_images([Path(folder, "imaging.h5")])
+            masked.image(Path(folder, "imaging.h5"), sky or masked.model_sky(localise), detect)
+            pipeline = masked.with_images([Path(folder, "imaging.h5")])
             assert pipeline.images
             with pipeline.images:
                 yield pipeline
+
+    def flag(self, part: int = 0, n_parts: int = 1) -> Mask:
+        """The mask of one of `n_parts` stretches of time."""
+        from triflare.flag.finding import find_mask
+
+        with using_threads(self.threads):
+            return find_mask(self.source, part, n_parts)
+
+    def with_mask(self, parts: Sequence[Mask]) -> Pipeline:
+        """`parts` are all that `flag` gave; none if the method masks nothing."""
+        if not parts:
+            return self
+        mask = Mask.merge(parts)
+        return replace(self, source=MaskedVisibilities(self.source, mask), mask=mask)
 
     def model_sky(self, localise: LocaliseSettings) -> Sky:
         from triflare.sky.survey import survey_sky
@@ -136,13 +163,15 @@ class Pipeline:
         from triflare.detect.triggers import find_triggers
 
         if not (self.images and self.images.imaged_fields):
-            return find_triggers(self.source.setup, scores, max_false_alarms)
+            return find_triggers(self.source, scores, max_false_alarms, threads=self.threads)
         from triflare.detect.image_triggers import find_image_triggers
         from triflare.imaging.false_alarms import CLOSURE_SHARE
 
         with using_threads(self.threads):
             in_images = find_image_triggers(self.images, imaging, max_false_alarms)
-        detections = find_triggers(self.source.setup, scores, max_false_alarms, CLOSURE_SHARE)
+        detections = find_triggers(
+            self.source, scores, max_false_alarms, share=CLOSURE_SHARE, threads=self.threads
+        )
         return replace(detections, in_images=Table.of(in_images))
 
     def measure(self, detections: Detections, localise: LocaliseSettings | None) -> Measurements:
@@ -165,7 +194,9 @@ class Pipeline:
                 self.source, measurements, settings, **options, images=self.images
             )
         return replace(
-            result, searches=self.images.sky.describe(result.setup) if self.images else ""
+            result,
+            searches=self.images.sky.describe(result.setup) if self.images else "",
+            masked=self.mask.describe(result.setup) if self.mask else "",
         )
 
 

@@ -73,9 +73,7 @@ def classify_triggers(
             from triflare.measure.in_images import add_image_evidence
 
             candidates[row] = add_image_evidence(images, candidate, basis)
-    with_evidence = add_evidence(
-        source, list(by_closure.values()), detections.settings, threads, images
-    )
+    with_evidence = add_evidence(source, list(by_closure.values()), detections, threads, images)
     for row, candidate in zip(by_closure, with_evidence, strict=True):
         candidates[row] = candidate
     searched = detections.n_trials, detections.threshold, detections.peak_significance

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from triflare.core.jit import kernel
 
-MAX_NOISE_RISE = 2.0  # a trial's power may stand in for its noise variance up to this factor
+_MAX_NOISE_RISE = 2.0  # a trial's power may stand in for its noise variance up to this factor
 _PULSE_POWER = 30.0  # what a pulse at the threshold adds to the power summed over baselines
 # How far the noise variance strays from its measured value. A trial's own power is trusted in its
 # place as far as it is the better guess, which it is for large arrays.
@@ -45,13 +45,12 @@ def eigenvalue_score(normalised_eigenvalue: float, n_antennas: float) -> float:
 @kernel
 def score_sums(
     sums: NDArray[np.float32], moments: NDArray[np.float32], triangle_variances: NDArray
-) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    """Each trial's score, NaN if it has no closed triangle, and its power over that of noise.
+) -> NDArray[np.float32]:
+    """Each trial's score, NaN if it has no closed triangle.
 
     `sums` is from `closure_sums` and the rest from `measure_triangle_variances`.
     """
     scores = np.full(len(triangle_variances), np.nan, np.float32)
-    powers = np.full(len(triangle_variances), np.nan, np.float32)
     for trial in range(len(scores)):
         triangles, power, eigenvalue = sums[:, trial].astype(np.float64)
         squares, degrees, degrees2, degrees3 = moments[:, trial].astype(np.float64)
@@ -61,9 +60,8 @@ def score_sums(
         typical = squares / variance
         edge_degree = degrees3 / degrees2
         n_antennas = max(edge_degree / typical + 1, 3.0)
-        powers[trial] = power / variance
         noise_rise = power / (variance + _PULSE_POWER * typical)
-        noise_rise = min(max(noise_rise, 1.0), MAX_NOISE_RISE)
+        noise_rise = min(max(noise_rise, 1.0), _MAX_NOISE_RISE)
         scatter = math.sqrt(triangle_variances[trial] * noise_rise**3 / 2)
         score = triangle_score(triangles / scatter, n_antennas)
         filling = n_antennas * degrees2 / degrees**2
@@ -75,9 +73,9 @@ def score_sums(
         ):
             n_baselines = n_antennas * (n_antennas - 1) / 2
             trust = n_baselines / (n_baselines + _NOISE_DRIFT**-2)
-            row_length = math.sqrt(edge_degree * min(power / variance, MAX_NOISE_RISE) ** trust)
+            row_length = math.sqrt(edge_degree * min(power / variance, _MAX_NOISE_RISE) ** trust)
             from_gaps = 2 * (1 / filling - 1) / n_antennas  # they give the entries heavier tails
             by_eigenvalue = eigenvalue_score(eigenvalue / row_length - from_gaps, n_antennas)
             score = max(score, by_eigenvalue) if score > _BRIGHT_SCORE else by_eigenvalue
         scores[trial] = score
-    return scores, powers
+    return scores

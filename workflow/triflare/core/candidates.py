@@ -92,3 +92,4 @@ class SearchResult:
     candidates: tuple[Candidate, ...]  # most significant first
     description: str = ""  # what the files held, and what reading left out
     searches: str = ""  # which searches ran on each field, and why; empty if imaging was off
+    masked: str = ""  # what the mask left out; empty if nothing

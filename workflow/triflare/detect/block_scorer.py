@@ -8,19 +8,16 @@ from numpy.typing import NDArray
 
 from triflare.closure.backend import choose_closure_sums
 from triflare.closure.drift import discount_drift
-from triflare.closure.significance import EIGENVALUE_MIN_ANTENNAS, MAX_NOISE_RISE, score_sums
+from triflare.closure.significance import EIGENVALUE_MIN_ANTENNAS, score_sums
 from triflare.closure.variance import measure_triangle_variances
 from triflare.core.visibilities import VisibilitySource
-from triflare.detect.floor import remove_floors
 from triflare.detect.methods import METHODS
-from triflare.detect.outliers import BRIGHT_GROUP_SCORE, find_contaminated
 from triflare.detect.pyramid import FilteredGroup, walk_pyramid
 from triflare.detect.settings import DetectSettings
 from triflare.detect.trials import COARSE_LEVEL_GROUPS, Block, list_dms, list_levels, tries_dm
 
 _LEAKAGE_ERROR = 0.4  # on arrays of up to _FEW_ANTENNAS, when all baselines are downweighted
 _FEW_ANTENNAS = 10
-_CHANCE_POWER = 30.0  # summed over baselines: the most that chance adds to a small array's power
 
 
 class BlockScorer:
@@ -28,7 +25,7 @@ class BlockScorer:
 
     def __init__(self, source: VisibilitySource, settings: DetectSettings) -> None:
         self._source = source
-        self._n_antennas, self._n_baselines = source.setup.n_antennas, source.setup.shape[-1]
+        self._n_antennas = source.setup.n_antennas
         self._levels = list_levels(len(source.setup.freq_hz), settings)
         self._closure_sums = choose_closure_sums(settings.device, self._n_antennas)
         self.dms = list_dms(source.setup, settings)
@@ -53,40 +50,23 @@ class BlockScorer:
         trials = np.repeat(tried, np.diff(block.edges))
         block = replace(block, series=tuple(compress(block.series, tried)))
 
-        def score_group(filtered: FilteredGroup) -> NDArray[np.intp] | None:
-            if filtered.group not in rows:
-                return None
-            scores[rows[filtered.group], trials], left_out = self._score_group(filtered, block)
-            return left_out
+        def score_group(filtered: FilteredGroup) -> None:
+            if filtered.group in rows:
+                scores[rows[filtered.group], trials] = self._score_group(filtered, block)
 
         dm = self.dms[dm_index]
         walk_pyramid(self._source, block, polarisation, dm, self._levels, score_group)
         return scores
 
-    def _score_group(
-        self, filtered: FilteredGroup, block: Block
-    ) -> tuple[NDArray[np.float32], NDArray[np.intp] | None]:
-        """(trial,) scores, and any trials that a bright event keeps out of the wider groups."""
-        strips, edges, filters = filtered.trials.strips, block.edges, block.filters
+    def _score_group(self, filtered: FilteredGroup, block: Block) -> NDArray[np.float32]:
+        strips, edges = filtered.trials.strips, block.edges
         with_eigenvalue = block.keeps_drift or filtered.group in self._eigenvalue_groups
         sums = self._closure_sums(strips, self._n_antennas, with_eigenvalue)
         if block.keeps_drift:
             sums = discount_drift(sums[:, :2], self._n_antennas)
         variances = measure_triangle_variances(strips, edges, self._n_antennas)
-        scores, power = score_sums(sums, *variances)
-        scores /= np.repeat(self._error_scale(filtered.factors), np.diff(edges))
-        if block.keeps_drift:  # whatever is bright was measured as noise, and so swamps nothing
-            return scores, None
-
-        # A burst that does not close shows in the power. Only passing brightness counts: lasting
-        # excess has been downweighted, and clearing some of its trials would make events of others.
-        burst = MAX_NOISE_RISE - 1 + _CHANCE_POWER / self._n_baselines
-        both = np.stack([scores, (power - 1) * (BRIGHT_GROUP_SCORE / burst)])
-        size = np.fmax(*np.abs(remove_floors(both, edges, filters)))[None]
-        if np.any(bright := size > BRIGHT_GROUP_SCORE):
-            hit = find_contaminated(np.where(bright, size, 0), block.starts, edges, filters)
-            return scores, np.flatnonzero(hit)
-        return scores, None
+        scores = score_sums(sums, *variances)
+        return scores / np.repeat(self._error_scale(filtered.factors), np.diff(edges))
 
     def _error_scale(self, factors: NDArray[np.float32]) -> NDArray[np.float32]:
         """(series,) what to divide scores by. The variance of baselines that were downweighted is a

@@ -5,38 +5,33 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from triflare.detect.ringing import PEAK_RINGING
-
-_IN_TIME = "trial", "scan", "start", "width", "flank"
-_IN_BAND = "level", "dm_index", "first_band", "stop_band"
-# A trial past the threshold. Its sweep is the dispersion delay of the lowest band, in steps.
-HIT = np.dtype(
-    [("significance", float), ("sweep", float), *((name, int) for name in _IN_TIME + _IN_BAND)]
-)
+BRIGHT_SIGMAS = 6.0  # a fainter event raises no trial that it is not in past a threshold
+WING_SIGMAS = 3.5  # an event reaches as far as trials like its best are this high
+_DIP_HANDICAP = 0.95  # the two sides of a sharp edge are a dip and a peak, and the peak is to lead
 
 
 class Span(NamedTuple):
+    """Steps are those at the top of the band."""
+
     start: int
     stop: int
     first_band: int
     stop_band: int
 
 
-def pick_leading_hits(hits: NDArray[np.void], threshold: float) -> NDArray[np.void]:
-    """Take the strongest hit, drop those that it explains, and repeat."""
-    hits = hits[hits["significance"] >= threshold]
-    hits = hits[np.argsort(-hits["significance"], kind="stable")]
+def pick_leaders(hits: NDArray[np.void]) -> list[tuple[np.void, Span]]:
+    """The hits that no stronger one explains, each with its span."""
+    strength = np.maximum(hits["significance"], -_DIP_HANDICAP * hits["significance"])
+    hits = hits[np.argsort(-strength, kind="stable")]
     by_time = np.argsort(hits["start"])
     starts = hits["start"][by_time]
-    # No hit that starts further than this from a leader's span is explained by it.
-    reach = 2 * hits["width"].max(initial=0) + hits["flank"].max(initial=0)
-    reach += int(hits["sweep"].max(initial=0)) + 1
+    # No hit that starts further than this from a span reads it.
+    reach = int((hits["width"] + hits["flank"] + hits["sweep"]).max(initial=0)) * 2 + 1
     is_open, leaders = np.ones(len(hits), bool), []
     for index in range(len(hits)):
         if not is_open[index]:
             continue
         leader, is_open[index] = hits[index], False
-        leaders.append(index)
         # The leader first spreads over its like, until its span stops growing.
         span, grown = None, _span_of(hits[index : index + 1])
         while grown != span:
@@ -46,7 +41,8 @@ def pick_leading_hits(hits: NDArray[np.void], threshold: float) -> NDArray[np.vo
             alike, explained = _compare(leader, span, hits[near])
             grown = _span_of(hits[np.append(near[alike], index)])
         is_open[near[explained]] = False
-    return hits[leaders]
+        leaders.append((leader, span))
+    return leaders
 
 
 def _span_of(hits: NDArray[np.void]) -> Span:
@@ -57,14 +53,17 @@ def _span_of(hits: NDArray[np.void]) -> Span:
 def _compare(
     leader: np.void, span: Span, hits: NDArray[np.void]
 ) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-    """Which hits touch the leader's span and have its width and dispersion; and which it explains,
-    since they touch it, or are faint and have it on a flank."""
+    """Which hits touch the leader's span and are of its kind; and which it may explain."""
     skew = hits["sweep"] - leader["sweep"]
     first = hits["start"] + np.minimum(skew, 0)
     last = hits["start"] + hits["width"] + np.maximum(skew, 0)
     gap = np.maximum(first - span.stop, span.start - last)
     in_band = (hits["first_band"] <= span.stop_band) & (hits["stop_band"] >= span.first_band)
-    touch = in_band & (gap <= 0)
-    on_flank = in_band & (gap < hits["flank"] + leader["width"] / 2)
-    faint = hits["significance"] < PEAK_RINGING * leader["significance"]
-    return touch & (hits["width"] == leader["width"]) & (skew == 0), touch | on_flank & faint
+    alike = hits["significance"] * np.sign(leader["significance"]) >= WING_SIGMAS
+    for field in ("width", "dm_index", "narrowband"):
+        alike &= hits[field] == leader[field]
+    if leader["narrowband"]:
+        alike &= hits["level"] == leader["level"]
+    is_bright = abs(leader["significance"]) > BRIGHT_SIGMAS
+    explained = gap < hits["flank"] if is_bright else gap <= 0
+    return in_band & (gap <= 0) & alike, in_band & explained

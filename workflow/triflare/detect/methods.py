@@ -15,6 +15,7 @@ class Method:
     dedisperses: bool
     uses_eigenvalue: bool  # in place of the triangle sum, where that is more sensitive
     separates_narrowband: bool  # bright sub-bands leave the sum, and trigger by themselves
+    cleans: bool  # faults are masked, and bright events taken out before the rest is scored again
     bins_closure_products: bool  # by perimeter, for every trigger
     images: bool  # the fields that can be phased, beside the closure search
     features: str  # the network's inputs: a name in `classify.feature_sets`
@@ -27,6 +28,7 @@ METHODS = {
         dedisperses=True,
         uses_eigenvalue=True,
         separates_narrowband=True,
+        cleans=True,
         bins_closure_products=False,
         images=True,
         features="matched",
@@ -37,6 +39,7 @@ METHODS = {
         dedisperses=False,
         uses_eigenvalue=False,
         separates_narrowband=False,
+        cleans=False,
         bins_closure_products=True,
         images=False,
         features="paper",

@@ -32,13 +32,12 @@ def walk_pyramid(
     polarisation: int,
     dm: float,
     levels: list[list[SubbandGroup]],
-    visit: Callable[[FilteredGroup], NDArray[np.intp] | None],
+    visit: Callable[[FilteredGroup], None],
     wanted: NDArray[np.bool_] | None = None,
 ) -> None:
     """Visit each group after its two halves. Only one group of each level is in memory at a time.
 
-    A visit may return trials that are to stay out of the wider groups. Given `wanted`, (band,),
-    the groups of the top level that hold none of those are skipped.
+    Given `wanted`, (band,), the groups of the top level that hold none of those are skipped.
     """
     n_bands, _, _, n_baselines = source.setup.shape
     shifts = np.rint(delay_steps(source.setup, dm, block.scan.start)).astype(int)
@@ -55,13 +54,9 @@ def walk_pyramid(
         stack[top].fill(*subband)
         for level, groups in enumerate(levels):
             index, trials = band >> level, stack[top]
-            left_out = visit(
-                FilteredGroup(groups[index], trials, trials.downweight_excess(), *subband)
-            )
+            visit(FilteredGroup(groups[index], trials, trials.downweight_excess(), *subband))
             if level == len(levels) - 1:
                 break
-            if left_out is not None:
-                trials.flag(left_out)
             if index % 2:
                 top -= 1
                 stack[top].add(trials)

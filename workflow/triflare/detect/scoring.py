@@ -1,6 +1,7 @@
 """Time filters and closure statistics in one pass over the sub-bands."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from itertools import islice, product
 
 import numpy as np
@@ -11,7 +12,7 @@ from triflare.core.visibilities import VisibilitySource
 from triflare.detect.block_scorer import BlockScorer
 from triflare.detect.scores import Scores, add_scores, merge_scores
 from triflare.detect.settings import DetectSettings
-from triflare.detect.trials import list_blocks
+from triflare.detect.trials import Block, delay_steps, list_blocks, list_dms
 from triflare.filters.bank import TimeFilter
 
 
@@ -25,12 +26,41 @@ def score_trials(
     progress: bool = False,
 ) -> Scores:
     """Score the trials of one of `n_parts` stretches of time; `merge_scores` joins the parts."""
-    _, n_polarisations, n_steps, _ = source.setup.shape
     blocks = [
         block
         for block in list_blocks(source.setup, settings)
-        if block.series[0].starts.start * n_parts // n_steps == part
+        if block.series[0].starts.start * n_parts // len(source.setup.mjd) == part
     ]
+    return _score_blocks(source, settings, blocks, threads, progress)
+
+
+def score_again(
+    source: VisibilitySource, scores: Scores, changed: NDArray[np.bool_], threads: int
+) -> Scores:
+    """Bring the merged `scores` up to date with a source whose (step,) `changed` steps differ."""
+    setup, settings = source.setup, scores.settings
+    sweep = int(delay_steps(setup, list_dms(setup, settings)[-1], setup.step_s.argmin()).max()) + 1
+
+    def reads_changes(block: Block) -> bool:
+        reach, scan = block.reach, block.scan
+        return changed[max(reach.start, scan.start) : min(reach.stop + sweep, scan.stop)].any()
+
+    blocks = list(filter(reads_changes, list_blocks(setup, settings)))
+    new = _score_blocks(source, settings, blocks, threads, progress=False)
+    trials = np.searchsorted(*(each.width * len(changed) + each.start for each in (scores, new)))
+    undispersed, dedispersed = scores.undispersed.copy(), scores.dedispersed.copy()
+    undispersed[:, trials], dedispersed[..., trials] = new.undispersed, new.dedispersed
+    return replace(scores, undispersed=undispersed, dedispersed=dedispersed)
+
+
+def _score_blocks(
+    source: VisibilitySource,
+    settings: DetectSettings,
+    blocks: list[Block],
+    threads: int,
+    progress: bool,
+) -> Scores:
+    n_polarisations = len(source.setup.polarisations)
     scorer = BlockScorer(source, settings)
     n_dms = len(scorer.dms)
 

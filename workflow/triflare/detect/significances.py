@@ -1,7 +1,5 @@
 """Combine the groups' scores into the significance of each trial, at each level and dispersion."""
 
-from functools import cached_property
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,16 +7,12 @@ from triflare.core.dispersion import dispersion_delay_s
 from triflare.core.visibilities import Setup
 from triflare.detect.floor import measure_floors, remove_floors, standardise
 from triflare.detect.methods import METHODS
-from triflare.detect.outliers import find_contaminated, find_outliers
-from triflare.detect.ringing import find_ringing
+from triflare.detect.outliers import find_outliers
 from triflare.detect.scores import Scores, add_scores
 from triflare.detect.trials import COARSE_LEVEL_GROUPS, keeps_drift, list_dms, list_levels, tries_dm
 
 _HIDDEN_FLOOR_WANDER = 0.15
 _MAX_HIDDEN_WANDER = 0.7
-_MAX_SPREAD = 1.5  # more than this is a source that varies all the time, not correlated noise
-_ONE_SIGMA_QUANTILE = 0.8413
-_QUANTILE_ERROR = 1.5  # of that quantile of n standard normal values, times sqrt(n)
 
 
 class Significances:
@@ -35,40 +29,30 @@ class Significances:
         self._keeps_drift = keeps_drift(scores.filters, scan_steps)
         self._rows = np.cumsum([0, *map(len, self.levels)])
 
-    def broadband(self, dm_index: int) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
-        """(level, trial) significance over the whole band, and which trials are ringing."""
+    def broadband(self, dm_index: int) -> NDArray[np.float32]:
+        """(level, trial) significance over the whole band."""
         sums = self._sum_bands(dm_index)
         floor, scatter = measure_floors(sums, *self._runs)
         hidden_error = np.minimum(
             _HIDDEN_FLOOR_WANDER * self._hidden_floor(floor), _MAX_HIDDEN_WANDER
         )
-        significance = standardise(
-            sums, floor, np.hypot(scatter, hidden_error) * self._spreads[:, None]
-        )
-        return significance, np.broadcast_to(self._ringing(sums), sums.shape)
+        return standardise(sums, floor, np.hypot(scatter, hidden_error))
 
-    def narrowband(self, level: int) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
-        """(group, trial) significance of the groups that stand out of the band, 0 for the others;
-        and which are ringing."""
+    def narrowband(self, level: int) -> NDArray[np.float32]:
+        """(group, trial) significance of the groups that stand out of the band, else 0."""
         scores = self.group_scores(level, 0)
-        outliers = find_outliers(scores)
+        outliers = self.outliers(scores)
         significance = np.where(np.isnan(scores), np.nan, np.float32(0))
-        ringing = np.zeros(scores.shape, bool)
         for group in np.flatnonzero(outliers.any(axis=1)):
             above_floor = remove_floors(scores[group, None], *self._runs)[0]
             significance[group, outliers[group]] = above_floor[outliers[group]]
-            ringing[group] = self._ringing(scores[group, None])
-        return significance, ringing
+        return significance
 
-    def left_out(self, group_scores: NDArray[np.float32]) -> NDArray[np.bool_]:
-        """Which of (group, trial) stay out of the sum over the band: the outliers and the trials
-        that they contaminate, unless those cover most of the band, as a dispersed pulse's do."""
+    def outliers(self, group_scores: NDArray[np.float32]) -> NDArray[np.bool_]:
+        """Which of (group, trial) stay out of the sum over the band."""
         if not METHODS[self.scores.settings.method].separates_narrowband:
             return np.zeros(group_scores.shape, bool)
-        outliers = find_outliers(group_scores)
-        brightness = np.where(outliers, np.abs(group_scores), 0)
-        contaminated = find_contaminated(brightness, self.scores.start, *self._runs)
-        return np.where(contaminated.mean(axis=0) > 0.5, outliers, contaminated)
+        return find_outliers(group_scores)
 
     def group_scores(
         self, level: int, dm_index: int, trials: slice = slice(None)
@@ -95,18 +79,11 @@ class Significances:
     def _sum_bands(self, dm_index: int) -> NDArray[np.float32]:
         """(level, trial) the groups' scores added up, without the outliers."""
         sums = np.empty((len(self.levels), len(self.scores.start)), np.float32)
-        for level, groups in enumerate(self.levels):
+        for level in range(len(self.levels)):
             scores = self.group_scores(level, dm_index)
-            left_out = self.left_out(scores)
-            sums[level] = add_scores(np.where(left_out, np.nan, scores), self._keeps_drift)
-            if level == 0:
-                interfered = left_out.any(axis=0)
-            elif dm_index and len(groups) <= COARSE_LEVEL_GROUPS:
-                sums[level, interfered] = np.nan  # these took in every sub-band, however bright
+            scores = np.where(self.outliers(scores), np.nan, scores)
+            sums[level] = add_scores(scores, self._keeps_drift)
         return sums
-
-    def _ringing(self, scores: NDArray[np.float32]) -> NDArray[np.bool_]:
-        return find_ringing(scores, self.scores.start, *self._runs)
 
     def _hidden_floor(self, floor: NDArray[np.float32]) -> NDArray[np.float32]:
         """(level, trial) how much higher the floor is at another level or a narrower width. The
@@ -117,15 +94,3 @@ class Significances:
             starts = self.scores.start[trials]
             highest[trials] = seen[starts] = np.maximum(seen[starts], floor[:, trials].max(axis=0))
         return highest - floor
-
-    @cached_property
-    def _spreads(self) -> NDArray[np.float32]:
-        """(level,) the measured scatter where it is clearly above 1, as when channels are
-        smoothed and so share their noise."""
-        spreads = np.ones(len(self.levels), np.float32)
-        for level, values in enumerate(remove_floors(self._sum_bands(0), *self._runs)):
-            values = np.append(values[~np.isnan(values)], 0)
-            spread = np.quantile(values, _ONE_SIGMA_QUANTILE)
-            if spread > 1 + 3 * _QUANTILE_ERROR / np.sqrt(len(values)):
-                spreads[level] = min(spread, _MAX_SPREAD)
-        return spreads

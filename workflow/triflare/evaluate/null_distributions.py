@@ -88,7 +88,7 @@ def _count_tails(
         sums = closure_sums(strips, n_antennas, "eigenvalue" in names)
         variances = measure_triangle_variances(strips, np.array([0, n_at_once]), n_antennas)
         for name in reversed(names):
-            scores = score_sums(sums, *variances)[0]
+            scores = score_sums(sums, *variances)
             scored = ~np.isnan(scores)
             bins = np.searchsorted(SCORES, scores[scored])
             for power in (1, 2):

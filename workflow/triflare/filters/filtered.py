@@ -40,9 +40,6 @@ class FilteredTrials:
     def add(self, other: "FilteredTrials") -> None:
         self.strips += other.strips
 
-    def flag(self, trials: NDArray[np.intp]) -> None:
-        self.strips[:, trials] = 0
-
     def read(self, trials: slice) -> tuple[NDArray[np.complex64], NDArray[np.float32]]:
         """Values and variances, both (trial, baseline) and 0 where missing."""
         return unpack_strips(self.strips[:, : self.edges[-1]], trials, self._n_baselines)

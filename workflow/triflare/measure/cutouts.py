@@ -12,10 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triflare.core.visibilities import Setup, VisibilitySource
+from triflare.detect.cleaning import before_round
 from triflare.detect.pyramid import FilteredGroup, walk_pyramid
 from triflare.detect.settings import DetectSettings
 from triflare.detect.trials import Block, list_blocks, list_levels
-from triflare.detect.triggers import Trigger
+from triflare.detect.triggers import Detections, Trigger
 
 _BATCH_VALUES = 4_000_000  # visibilities cut out in one walk, which bounds the memory
 
@@ -25,6 +26,7 @@ class Cutout:
     """A trigger's trial in the bands it was found in, weighted as the search weighted it."""
 
     trigger: Trigger
+    source: VisibilitySource  # without the brighter events that were taken out before it was found
     filtered: NDArray[np.complex64]  # (trigger's band, polarisation, baseline) in noise units
     steady: NDArray[np.complex64]  # as filtered: the mean over the trial's steps, over `noise`
     variance: NDArray[np.float32]  # as filtered: its expected |value|^2 without the event
@@ -46,19 +48,21 @@ class Cutout:
 
 
 def cut_out_triggers(
-    source: VisibilitySource, triggers: Sequence[Trigger], settings: DetectSettings, threads: int
+    source: VisibilitySource, triggers: Sequence[Trigger], detections: Detections, threads: int
 ) -> Iterator[dict[int, Cutout]]:
     """Batches of cutouts, each by its trigger's index. Only a batch a thread is cut at a time.
 
-    Batches come block by block, and neither they nor their order depend on `threads`.
+    Neither the batches nor their order depend on `threads`.
     """
 
     def cut_out(batch: tuple[Block, list[int]]) -> dict[int, Cutout]:
         block, indices = batch
-        cutouts = _cut_out(source, block, [triggers[index] for index in indices], settings)
+        chosen = [triggers[index] for index in indices]
+        cleaned = before_round(source, detections.taken_in_round, chosen[0].round)
+        cutouts = _cut_out(cleaned, block, chosen, detections.settings)
         return dict(zip(indices, cutouts, strict=True))
 
-    batches = _batch(source.setup, triggers, settings)
+    batches = _batch(source.setup, triggers, detections.settings)
     with ThreadPoolExecutor(threads) as pool:
         while next_batches := list(islice(batches, threads)):
             yield from pool.map(cut_out, next_batches)
@@ -77,8 +81,8 @@ def _batch(
     sharing = defaultdict(list)
     for index, trigger in enumerate(triggers):
         *_, number = series[bisect_right(series, (trigger.width, trigger.start, len(blocks))) - 1]
-        sharing[number, trigger.dm].append(index)
-    for (number, _), indices in sorted(sharing.items()):
+        sharing[trigger.round, number, trigger.dm].append(index)
+    for (_, number, _), indices in sorted(sharing.items()):
         sizes = [triggers[index].bands.sum() * setup.shape[1] * setup.shape[3] for index in indices]
         batch_of = np.cumsum(sizes) // _BATCH_VALUES
         for batch in np.unique(batch_of):
@@ -96,7 +100,9 @@ def _cut_out(
     cutouts = []
     for trigger in triggers:
         shape = trigger.bands.sum(), n_polarisations, n_baselines
-        cutouts.append(Cutout(trigger, *np.zeros((2, *shape), "c8"), *np.zeros((3, *shape), "f4")))
+        cutouts.append(
+            Cutout(trigger, source, *np.zeros((2, *shape), "c8"), *np.zeros((3, *shape), "f4"))
+        )
 
     def share_out(polarisation: int, filtered: FilteredGroup) -> None:
         for cutout in cutouts:

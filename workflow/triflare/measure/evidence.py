@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from triflare.core.candidates import Candidate, Evidence
 from triflare.core.visibilities import SECONDS_PER_DAY, VisibilitySource
-from triflare.detect.settings import DetectSettings
+from triflare.detect.triggers import Detections
 from triflare.measure.closure_view import bin_closure_products, view_closure
 from triflare.measure.cutouts import Cutout, cut_out_triggers
 from triflare.measure.fringes import Fringes
@@ -28,7 +28,7 @@ Subject = tuple[Candidate, Measurement, NDArray[np.float32]]  # with its (pass, 
 def add_evidence(
     source: VisibilitySource,
     subjects: Sequence[Subject],
-    settings: DetectSettings,
+    detections: Detections,
     threads: int,
     images: "StoredImages | None" = None,
 ) -> list[Candidate]:
@@ -37,7 +37,7 @@ def add_evidence(
     sky = sky_models(source, images)
     done: dict[int, Candidate] = {}
     with ThreadPoolExecutor(threads) as pool:
-        for cutouts in cut_out_triggers(source, triggers, settings, threads):
+        for cutouts in cut_out_triggers(source, triggers, detections, threads):
             gathered = pool.map(
                 lambda index, cutout: _gather(source, sky, cutout, *subjects[index]),
                 cutouts,

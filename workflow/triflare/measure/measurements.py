@@ -69,7 +69,7 @@ def measure_triggers(
     measure = partial(_measure, source, sky, METHODS[settings.method], locator)
     measured: dict[int, Measurement] = {}
     with ThreadPoolExecutor(threads) as pool:
-        for cutouts in cut_out_triggers(source, triggers, settings, threads):
+        for cutouts in cut_out_triggers(source, triggers, detections, threads):
             indices = list(cutouts)
             for first in range(0, len(indices), _ROUND):
                 chosen = indices[first : first + _ROUND]
@@ -103,7 +103,7 @@ def _measure(
 ) -> tuple[Measurement, Precedent | None]:
     trigger, scan = cutout.trigger, source.setup.scan_of(cutout.trigger.start)
     view, template = view_closure(cutout)
-    curve = measure_light_curve(source, cutout, template)
+    curve = measure_light_curve(cutout.source, cutout, template)
     bands = find_occupied_bands(np.flatnonzero(trigger.bands), view.spectrum)
     location, precedent, direction = Location(), None, np.full(3, np.nan)
     focus, brightness = Focus(), Brightness()
@@ -114,7 +114,9 @@ def _measure(
         if location.origin == "field":
             direction = radec_deg_to_direction(location.ra_deg, location.dec_deg, centre_rad)
             focus = measure_focus(fringes.along(direction), direction)
-            fluxes, confusion = form_beam(source, cutout, gains, direction, curve.steps, bands)
+            fluxes, confusion = form_beam(
+                cutout.source, cutout, gains, direction, curve.steps, bands
+            )
             modelled = sky.modelled_flux(trigger.start, direction[:2], bands)
             brightness = measure_brightness(
                 fluxes, _within(curve.pulse, curve.steps), modelled, confusion

@@ -1,0 +1,1 @@
+"""One mask of bad antennas, steps and sub-bands, which every later stage uses."""
