@@ -9,19 +9,21 @@ from triflare.detect.trials import delay_steps
 from triflare.flag.mask import Mask, MaskedVisibilities
 
 NEVER = np.iinfo(np.int8).max
+_OVER_BRIDGE = 2.0
 
 
 class TakenCells:
+    """Each leader takes a piece of the data. Pieces that touch are of one event, as the core and
+    the wings of a bright pulse are; but a broadband one is no part of a narrow-band burst."""
+
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
         self.round = np.full((setup.shape[0], setup.shape[2]), NEVER, np.int8)  # (band, step)
-        self._broadband = np.zeros(self.round.shape, bool)
+        self._piece = np.full(self.round.shape, -1, np.int32)
+        self._leaders: list[np.void] = []
+        self._touched: list[list[int]] = []  # by each piece, of those from earlier rounds
 
-    def take(self, leader: np.void, span: Span, dm: float, in_round: int) -> bool:
-        """Whether it is a new event, and not the edge of one that an earlier round took out.
-
-        A pulse in the whole band is no part of a narrow-band burst at the same time.
-        """
+    def take(self, leader: np.void, span: Span, dm: float, in_round: int) -> None:
         scan = self._setup.scan_of(span.start)
         delays = np.rint(delay_steps(self._setup, dm, span.start)).astype(int)[:, None]
         steps = slice(max(span.start - 1, scan.start), min(span.stop + delays.max() + 1, scan.stop))
@@ -30,12 +32,40 @@ class TakenCells:
             np.maximum(span.start - at_top, at_top + 1 - span.stop),
             np.maximum(span.first_band - bands, bands + 1 - span.stop_band),
         )
-        rounds, broadband = self.round[:, steps], self._broadband[:, steps]
-        touched = (apart <= 1) & (rounds < in_round)
-        is_new = not np.any(touched & (broadband | leader["narrowband"]))
-        rounds[(apart <= 0) & (rounds == NEVER)] = in_round
-        broadband[apart <= 0] |= not leader["narrowband"]
-        return is_new
+        rounds, pieces = self.round[:, steps], self._piece[:, steps]
+        touched = np.unique(pieces[(apart <= 1) & (rounds < in_round)]).tolist()
+        self._touched.append(
+            [i for i in touched if leader["narrowband"] or not self._leaders[i]["narrowband"]]
+        )
+        is_free = (apart <= 0) & (rounds == NEVER)
+        rounds[is_free], pieces[is_free] = in_round, len(self._leaders)
+        self._leaders.append(leader)
+
+    def list_events(self) -> list[int]:
+        """The pieces, counted in the order taken, that each lead an event of their own.
+
+        Such a piece touched none before it. If later ones join it to a higher peak, it must also
+        stand clear of those.
+        """
+        heights = np.array([leader["significance"] for leader in self._leaders])
+        is_first = np.array([not touched for touched in self._touched], bool)
+        root = list(range(len(heights)))
+
+        def find(piece: int) -> int:
+            while root[piece] != piece:
+                root[piece] = root[root[piece]]
+                piece = root[piece]
+            return piece
+
+        for piece, touched in enumerate(self._touched):
+            for other in touched:
+                root[find(other)] = piece
+        group = np.array([find(piece) for piece in range(len(root))], int)
+        highest, bridge = np.zeros((2, len(root)))
+        np.maximum.at(highest, group[is_first], heights[is_first])
+        np.maximum.at(bridge, group[~is_first], np.abs(heights[~is_first]))
+        stands = (heights == highest[group]) | (heights > _OVER_BRIDGE * bridge[group])
+        return np.flatnonzero(is_first & stands).tolist()
 
 
 def before_round(

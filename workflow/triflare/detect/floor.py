@@ -17,6 +17,7 @@ _QUARTILE_RANGE = 1.349  # of standard normal values
 _MIN_TRIALS_FOR_SCATTER = 8
 _SCATTER_TOLERANCE = 2.5  # times 1 / sqrt(n)
 _MAX_SCATTER_RISE = 2.5  # so that a source that varies all the time does not hide itself
+_VERY_BRIGHT_SIGMAS = 15.0
 # Steady sources beat against each other, so the floor wanders by a share of itself, and few trials
 # may miss its top by a further share, times 1 / sqrt(n).
 _FLOOR_WANDER = 0.1
@@ -26,40 +27,36 @@ _FLOOR_ERROR = 0.4
 def remove_floors(
     scores: NDArray[np.float32], edges: NDArray[np.intp], filters: NDArray[np.int64]
 ) -> NDArray[np.float32]:
-    return standardise(scores, *measure_floors(scores, edges, filters))
-
-
-def standardise(
-    scores: NDArray[np.float32], floor: NDArray[np.float32], scatter: NDArray[np.float32]
-) -> NDArray[np.float32]:
     """(score - floor) / scatter, all (row, trial), but 0 between 0 and the floor.
 
-    Only a score below 0 is a dip; at the ends of a scan it is normal to be below the floor.
+    Only a score below 0 is a dip; at the ends of a scan it is normal to be below the floor. A very
+    bright event raises the scatter itself, and is not held to that.
     """
-    return (scores - np.minimum(floor, np.maximum(scores, 0))) / scatter
+    floor, error, scatter = _measure_floors(scores, edges, filters)
+    excess = scores - np.minimum(floor, np.maximum(scores, 0))
+    size = np.abs(excess)
+    return np.copysign(np.maximum(size / scatter, size / error - _VERY_BRIGHT_SIGMAS), excess)
 
 
 @kernel
-def measure_floors(
+def _measure_floors(
     scores: NDArray[np.float32], edges: NDArray[np.intp], filters: NDArray[np.int64]
-) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    """The running floor under each row of (row, trial), and the scatter about it.
+) -> NDArray[np.float32]:
+    """(3, row, trial) the results of `_measure_floor` along each row of (row, trial).
 
     Row r of `filters` is the TimeFilter of the run of trials edges[r]:edges[r + 1].
     """
-    floor, scatter = np.empty_like(scores), np.empty_like(scores)
+    results = np.empty((3, *scores.shape), np.float32)
     for row in range(len(scores)):
         for run in range(len(edges) - 1):
-            where = row, slice(edges[run], edges[run + 1])
-            _follow_floor(scores[where], filters[run], floor[where], scatter[where])
-    return floor, scatter
+            trials = slice(edges[run], edges[run + 1])
+            _follow_floor(scores[row, trials], filters[run], results[:, row, trials])
+    return results
 
 
 @kernel
-def _follow_floor(
-    scores: NDArray[np.float32], time_filter: NDArray, floor: NDArray, scatter: NDArray
-) -> None:
-    """Fill in the floor and the scatter of one run, all (trial,).
+def _follow_floor(scores: NDArray[np.float32], time_filter: NDArray, results: NDArray) -> None:
+    """Fill in the (3, trial) results of one run.
 
     Trials near the ends lack part of a flank, which lowers their floor, so as few of them as
     possible set it.
@@ -80,28 +77,28 @@ def _follow_floor(
                 count = _remove(ordered, count, inner[stop - length])
             count = _insert(ordered, count, inner[stop])
             stop += 1
-        floor[trial], scatter[trial] = _measure_floor(ordered[:count])
+        results[0, trial], results[1, trial], results[2, trial] = _measure_floor(ordered[:count])
 
 
 @kernel
-def _measure_floor(ordered: NDArray[np.float32]) -> tuple[float, float]:
-    """The floor under some sorted scores, and their scatter about it. Both keep their values in
-    noise, 0 and 1, unless the scores give good reason."""
+def _measure_floor(ordered: NDArray[np.float32]) -> tuple[float, float, float]:
+    """The floor under some sorted scores, the scatter that it implies, and that which they show.
+    These keep their values in noise, 0, 1 and 1, unless the scores give good reason."""
     count = len(ordered)
     if count < _MIN_TRIALS:
-        return 0.0, 1.0
+        return 0.0, 1.0, 1.0
     median = max(0.0, (ordered[(count - 1) // 2] + ordered[count // 2]) / 2)
     median_variance = _MEDIAN_VARIANCE / count
     belief = median**2 / (median**2 + median_variance)
     wander = (_FLOOR_WANDER + _FLOOR_ERROR / np.sqrt(count)) * median
-    scatter = np.sqrt(1 + belief * median_variance + wander**2)
+    error = scatter = np.sqrt(1 + belief * median_variance + wander**2)
     if count >= _MIN_TRIALS_FOR_SCATTER:
         low, middle, high = ordered[count // 4], ordered[count // 2], ordered[-1 - count // 4]
         # A bright pulse's ringing widens the lower half alone.
         measured = min(high - low, 3 * (high - middle)) / _QUARTILE_RANGE
         if measured > 1 + _SCATTER_TOLERANCE / np.sqrt(count):
             scatter = min(max(measured, scatter), _MAX_SCATTER_RISE * scatter)
-    return belief * median, scatter
+    return belief * median, error, scatter
 
 
 @kernel

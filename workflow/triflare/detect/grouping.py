@@ -63,7 +63,8 @@ def _compare(
     for field in ("width", "dm_index", "narrowband"):
         alike &= hits[field] == leader[field]
     if leader["narrowband"]:
-        alike &= hits["level"] == leader["level"]
+        within = (hits["first_band"] >= span.first_band) & (hits["stop_band"] <= span.stop_band)
+        alike &= (hits["level"] == leader["level"]) & (within | (hits["trial"] == leader["trial"]))
     is_bright = abs(leader["significance"]) > BRIGHT_SIGMAS
     explained = gap < hits["flank"] if is_bright else gap <= 0
     return in_band & (gap <= 0) & alike, in_band & explained

@@ -5,14 +5,11 @@ from numpy.typing import NDArray
 
 from triflare.core.dispersion import dispersion_delay_s
 from triflare.core.visibilities import Setup
-from triflare.detect.floor import measure_floors, remove_floors, standardise
+from triflare.detect.floor import remove_floors
 from triflare.detect.methods import METHODS
 from triflare.detect.outliers import find_outliers
 from triflare.detect.scores import Scores, add_scores
 from triflare.detect.trials import COARSE_LEVEL_GROUPS, keeps_drift, list_dms, list_levels, tries_dm
-
-_HIDDEN_FLOOR_WANDER = 0.15
-_MAX_HIDDEN_WANDER = 0.7
 
 
 class Significances:
@@ -30,13 +27,13 @@ class Significances:
         self._rows = np.cumsum([0, *map(len, self.levels)])
 
     def broadband(self, dm_index: int) -> NDArray[np.float32]:
-        """(level, trial) significance over the whole band."""
-        sums = self._sum_bands(dm_index)
-        floor, scatter = measure_floors(sums, *self._runs)
-        hidden_error = np.minimum(
-            _HIDDEN_FLOOR_WANDER * self._hidden_floor(floor), _MAX_HIDDEN_WANDER
-        )
-        return standardise(sums, floor, np.hypot(scatter, hidden_error))
+        """(level, trial) significance over the whole band, without its outliers."""
+        sums = np.empty((len(self.levels), len(self.scores.start)), np.float32)
+        for level in range(len(self.levels)):
+            scores = self.group_scores(level, dm_index)
+            scores = np.where(self.outliers(scores), np.nan, scores)
+            sums[level] = add_scores(scores, self._keeps_drift)
+        return remove_floors(sums, *self._runs)
 
     def narrowband(self, level: int) -> NDArray[np.float32]:
         """(group, trial) significance of the groups that stand out of the band, else 0."""
@@ -75,22 +72,3 @@ class Significances:
         tried = tries_dm(self.setup, self.dms, dm_index, bin_steps)
         shifted = np.take_along_axis(self.scores.undispersed[rows], later * inside, axis=1)
         return np.where(inside & tried, shifted, np.nan)
-
-    def _sum_bands(self, dm_index: int) -> NDArray[np.float32]:
-        """(level, trial) the groups' scores added up, without the outliers."""
-        sums = np.empty((len(self.levels), len(self.scores.start)), np.float32)
-        for level in range(len(self.levels)):
-            scores = self.group_scores(level, dm_index)
-            scores = np.where(self.outliers(scores), np.nan, scores)
-            sums[level] = add_scores(scores, self._keeps_drift)
-        return sums
-
-    def _hidden_floor(self, floor: NDArray[np.float32]) -> NDArray[np.float32]:
-        """(level, trial) how much higher the floor is at another level or a narrower width. The
-        same sky reaches this trial too, where downweighting baselines may only hide it."""
-        highest, seen = np.empty_like(floor[0]), np.zeros(len(self.setup.mjd), np.float32)
-        for width in np.unique(self.scores.width):
-            trials = self.scores.width == width
-            starts = self.scores.start[trials]
-            highest[trials] = seen[starts] = np.maximum(seen[starts], floor[:, trials].max(axis=0))
-        return highest - floor

@@ -62,7 +62,9 @@ def find_triggers(
 ) -> Detections:
     """List the triggers that chance would match at most `max_false_alarms` times. `share` is that
     of the observation's false alarms which is left to the closure search."""
-    setup, taken, found = source.setup, TakenCells(source.setup), []
+    setup, taken = source.setup, TakenCells(source.setup)
+    found: list[Trigger | None] = []
+    trial_of = []
     cleans = METHODS[scores.settings.method].cleans
     view = Significances(setup, scores)
     hits = list_hits(view, WING_SIGMAS)
@@ -76,9 +78,10 @@ def find_triggers(
         if is_last and threshold < WING_SIGMAS:
             listed = pick_leaders(list_hits(view, threshold).table)
         for leader, span in listed:
-            is_new = taken.take(leader, span, view.dms[leader["dm_index"]], number)
-            if is_new and leader["significance"] >= threshold:
-                found.append((leader["trial"], _describe(view, leader, span, number)))
+            taken.take(leader, span, view.dms[leader["dm_index"]], number)
+            is_listed = leader["significance"] >= threshold
+            found.append(_describe(view, leader, span, number) if is_listed else None)
+            trial_of.append(leader["trial"])
         if is_last:
             break
         cleaned = before_round(source, taken.round, number + 1)
@@ -87,7 +90,11 @@ def find_triggers(
         hits = list_hits(view, WING_SIGMAS)
 
     tails = measure_tails(hits.undispersed, scores, _clear_of(leaders, scores) & cleans)
-    triggers = [_judge(trigger, trial, tails, trials) for trial, trigger in found]
+    triggers = [
+        _judge(trigger, trial_of[piece], tails, trials)
+        for piece in taken.list_events()
+        if (trigger := found[piece])
+    ]
     triggers = [each for each in triggers if each.false_alarms <= max_false_alarms]
     triggers.sort(key=lambda trigger: -trigger.significance)
     peak = _trace_peaks(len(setup.mjd), scores, hits.undispersed, tails, triggers)
