@@ -29,3 +29,10 @@ def test_noise_passes_and_its_level_is_measured():
     floor = remove_fringes(values, np.ones(SHAPE, np.float32))
     np.testing.assert_allclose(floor, 9, rtol=0.15)
     assert np.std(values - before) < 0.1 * np.std(before)
+
+
+def test_weights_that_change_in_time_and_are_true_are_left_alone():
+    weight = np.ones(SHAPE, np.float32)
+    weight[20:30] = 3
+    values = noise(np.random.default_rng(2)) / np.sqrt(weight)
+    np.testing.assert_allclose(remove_fringes(values, weight), 1, rtol=0.15)

@@ -53,7 +53,8 @@ def _remove(values: NDArray[np.complex64], weight: NDArray[np.float32]) -> NDArr
     step_presence = presence.sum(axis=1) / n_bands
     floor = np.median(power, axis=1, keepdims=True) * n_bands / gammainccinv(n_bands, 0.5) + 1e-30
     excess = np.where(power > floor * gammainccinv(n_bands, _CHANCE) / n_bands, power - floor, 0)
-    floor = floor[:, 0] / np.maximum(step_presence @ window**2 / np.sum(window**2), 1e-3)
+    with_noise = np.count_nonzero(presence, axis=1) / n_bands  # whitened, whatever its weight
+    floor = floor[:, 0] / np.maximum(with_noise @ window**2 / np.sum(window**2), 1e-3)
     leaky = np.flatnonzero(excess.any(axis=1))
     if len(leaky):
         lags = fft.ifft(excess[leaky] / floor[leaky, None])
