@@ -10,7 +10,12 @@ from triflare.core.antenna_uvw import antenna_uvw_m
 from triflare.core.baselines import count_antennas, to_matrix
 from triflare.sky.chunk import Chunk, divide_out
 from triflare.sky.flares import Flare, fit_flares
-from triflare.sky.point_sources import PointSources, follow_sources, measure_brightening
+from triflare.sky.point_sources import (
+    PointSources,
+    follow_sources,
+    measure_brightening,
+    weigh_brightening,
+)
 from triflare.sky.residuals import Residuals, measure_trust, subtract, weigh
 from triflare.sky.sampling import PhasedSums
 from triflare.sky.selfcal import follow_gains, remove_phase_slope, solve_bandpass
@@ -80,9 +85,13 @@ class SkyFit:
         """Move a change that all sources share into the gains, and make flares of the sources that
         change by more than the share `least`. Returns the indices of those that stay."""
         extra, variance = measure_brightening(self.sources, residuals, sums)
-        common = common_brightening(extra, variance)
+        witnesses = [weigh_brightening(self.sources, residuals, sums)]
+        witnesses += [flare.weigh_brightening(residuals) for flare in self.flares]
+        common = common_brightening(
+            *(np.column_stack(each) for each in zip(*witnesses, strict=True))
+        )
         self.scale *= 1 + common
-        brightening = self.sources.brightening + extra - common[:, None]
+        brightening = self.sources.brightening + extra * (common == 0)[:, None]
         varying = find_varying(brightening, variance, least)[: MAX_FLARES - len(self.flares)]
         measured = replace(self.sources, brightening=brightening)
         self.flares += [Flare.of(measured, index, len(self.chunk.data)) for index in varying]

@@ -30,6 +30,11 @@ class Flare:
         flux = np.tile(np.outer(1 + sources.brightening[:, index], spectrum), (n_hands, 1, 1))
         return cls(sources.offset[index], sources.shift[:, index], flux, spectrum)
 
+    def weigh_brightening(self, residuals: Residuals) -> tuple[NDArray, NDArray]:
+        """(step,) its brightening over the steady flux times the precision, and the precision."""
+        weight = residuals.band_weight * self.steady
+        return np.sum(weight * (self.flux.mean(axis=0) - self.steady), axis=1), weight @ self.steady
+
 
 def fit_flares(
     flares: list[Flare], hands: list[Residuals], trust: NDArray[np.float32]

@@ -72,7 +72,8 @@ def model_sky(chunk: Chunk, radius: float, phasing: Phasing) -> SteadySky:
             "%d sources, from an image at %.2f times the noise", len(fit.sources), finder.noise
         )
         is_gaining = _CLEAN_NOISE < finder.noise < _PROGRESS * last_noise
-        if finder.at_noise and not is_gaining and len(fit.sources) <= n_before + n_before // 10:
+        is_growing = len(fit.sources) + len(fit.flares) > len(known) + len(known) // 10
+        if finder.at_noise and not (is_gaining or is_growing):
             break
         residuals = fit.calibrate()
     levels = [np.median(flare.flux.mean(axis=0), axis=0) for flare in fit.flares]
@@ -110,7 +111,8 @@ def _fit_sources(
         overlap = overlap[np.ix_(terms, terms)]
         if step == n_steps - 1 and len(needed) and with_gains:
             kept = sums.select(needed)
-            centred = kept._replace(real=kept.real - kept.real.mean(axis=0))
+            share = residuals.band_weight / residuals.band_weight.sum(axis=0).clip(min=1e-37)
+            centred = kept._replace(real=kept.real - share[:, None] * kept.real.sum(axis=0))
             fit.take_out_variation(residuals, centred, _LARGE_VARIATION)
         fit.predict()
         if not len(fit.sources):

@@ -150,10 +150,17 @@ def measure_brightening(
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """(step, source) the brightening that the residuals show on top of the modelled one, and
     (source,) its variance in a typical step."""
-    precision = residuals.band_weight @ sources.spectrum.T**2 * sums.response
+    pull, precision = weigh_brightening(sources, residuals, sums)
     typical = precision.mean(axis=0) + 1e-30
-    pull = np.einsum("tsb,sb->ts", sums.real, sources.spectrum)
     return pull / np.maximum(precision, typical), 1 / typical
+
+
+def weigh_brightening(
+    sources: PointSources, residuals: Residuals, sums: PhasedSums
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """(step, source) that brightening times its precision, and the precision."""
+    pull = np.einsum("tsb,sb->ts", sums.real, sources.spectrum)
+    return pull, residuals.band_weight @ sources.spectrum.T**2 * sums.response
 
 
 def follow_sources(

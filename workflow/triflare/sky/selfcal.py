@@ -53,11 +53,12 @@ def remove_phase_slope(gains: NDArray, uv_m: NDArray, weight: NDArray) -> NDArra
 
 def _solve(cross: NDArray, power: NDArray, gains: NDArray) -> NDArray[np.complex128]:
     """Minimise sum w |V_ij - conj(g_i) g_j M_ij|^2, from the (sample, hand, baseline) sums of
-    w V conj(M) and of w |M|^2. What all antennas' amplitudes share is left to the sky."""
-    n_samples = len(gains)
+    w V conj(M) and of w |M|^2. The level that all antennas' amplitudes share is solved too,
+    and then left to the sky."""
+    n_samples, level = len(gains), np.ones((len(gains), 1, 1))
     amplitude, phase = np.abs(gains), np.unwrap(np.angle(gains), axis=0)
     for _ in range(_ROUNDS):
-        products = baseline_gains(amplitude * np.exp(1j * phase))
+        products = baseline_gains(level * amplitude * np.exp(1j * phase))
         pull, precision = _sum_by_antenna(cross, power, products, *antenna_pairs(gains.shape[2]))
         # Where data are few, the step is short, and smoothing fills in from the neighbours.
         typical = precision.mean(axis=0)
@@ -66,12 +67,17 @@ def _solve(cross: NDArray, power: NDArray, gains: NDArray) -> NDArray[np.complex
         turn = np.where(floor > _CLEAR_PRECISION, np.angle(1 + change), change.imag)
         # Unwrapping a noisy phase would turn its noise into a random walk.
         turned = np.where(typical > _CLEAR_PRECISION, np.unwrap(phase + turn, axis=0), phase + turn)
-        wanted = amplitude * (1 + change.real) - 1, turned
+        wanted = amplitude * (1 + change.real)
         variance = 1 / (typical.ravel() + 1e-30)
         share = typical / (typical.sum(axis=(0, 1)) + 1e-30)
-        common = np.sum(wanted[0] * share, axis=(1, 2), keepdims=True)
+        common = np.sum(wanted * share, axis=(1, 2), keepdims=True).clip(min=_LEAST_AMPLITUDE)
+        smooth = wiener_smooth((level**2 * common - 1)[:, 0], 2 / (typical.sum()[None] + 1e-30))
+        common = (1 + smooth[:, None]).clip(min=_LEAST_AMPLITUDE**2) / level**2
+        level *= np.sqrt(common)
+        wanted /= common
+        wanted += 1 - np.sum(wanted * share, axis=(1, 2), keepdims=True)
         for value, target, origin in zip(
-            (amplitude, phase), (wanted[0] - common, wanted[1]), (1, 0), strict=True
+            (amplitude, phase), (wanted - 1, turned), (1, 0), strict=True
         ):
             smooth = wiener_smooth(target.reshape(n_samples, -1), variance).reshape(value.shape)
             value += _STEP * (smooth + origin - value)

@@ -12,6 +12,7 @@ from triflare.sky.point_sources import PointSources, measure_overlap
 from triflare.sky.variation import LEAST_VARIATION
 
 _MAX_ROUNDS = 8
+_RESCALED = 0.01  # a larger change of scale outdates the sums that the wander is read from
 _SETTLED = 0.003  # the share by which a round must lower the residuals' power
 
 
@@ -38,7 +39,7 @@ def settle(fit: SkyFit) -> None:
             scale = fit.scale.copy()
             staying = fit.take_out_variation(residuals, sums, LEAST_VARIATION)
             overlap = overlap[np.ix_(staying, staying)]
-            if len(staying) and np.abs(fit.scale / scale - 1).max() < LEAST_VARIATION:
+            if len(staying) and np.abs(fit.scale / scale - 1).max() < _RESCALED:
                 fit.follow(residuals, sums.select(staying), overlap, about_mean=False)
             fit.predict()
         residuals = fit.calibrate()

@@ -7,25 +7,44 @@ from triflare.core.robust import robust_rms
 
 LEAST_VARIATION = 0.05  # of a source's flux; beams, gains and the atmosphere make smaller changes
 _WELL_MEASURED = 0.03  # a step's error on a source's brightening
-_WITNESSES = 3, 15  # the fewest and the most sources that judge a change of the whole scale
-_GONE = -0.7  # sources that all fall further than this were pulses, and say nothing of the scale
+_N_GROUPS = 3
+_AGREEMENT, _AGREEING_SIGMAS, _WITNESS_SIGMAS = 0.25, 3.0, 4.0
+_GONE, _USUAL_SHARE = -0.7, 0.4  # sources that fall further for this share of the time were pulses
+_DEEPEST_FALL = -0.9  # in one round
 _PEERS = 5
 _OVER_PEERS = 5.0
 _VARIATION_SIGMAS = 12.0
 
 
-def common_brightening(brightening: NDArray, variance: NDArray) -> NDArray[np.float64]:
-    """(step,) the share by which most of the brightest sources change alike, else 0.
+def common_brightening(pull: NDArray, precision: NDArray) -> NDArray[np.float64]:
+    """(step,) the share by which the sources change alike, or 0 if they do not clearly do so.
 
-    `brightening` is (step, source), and `variance`, (source,), is that of its noise.
+    Both are (step, source), and a source's own brightening is pull / precision. The sources are
+    dealt into three groups, so that one which flares can spoil only one. The change is the mean of
+    the groups that agree with the middle one, and must show without the strongest of them.
     """
-    best = np.argsort(variance)[: _WITNESSES[1]]
-    witnesses = brightening[:, best[variance[best] < _WELL_MEASURED**2]]
-    if witnesses.shape[1] < _WITNESSES[0]:
-        return np.zeros(len(brightening))
-    common = np.median(witnesses, axis=1)
-    apart = np.median(np.abs(witnesses - common[:, None]), axis=1)
-    return common * ((apart < np.abs(common) / 4) & (common > _GONE))
+    groups = _deal(precision.sum(axis=0))
+    pull, precision = pull @ groups, precision @ groups + 1e-30
+    middle = np.median(pull / precision, axis=1, keepdims=True)
+    if np.quantile(middle, _USUAL_SHARE) < _GONE:
+        return np.zeros(len(pull))
+    allowed = _AGREEMENT * np.abs(middle) + _AGREEING_SIGMAS / np.sqrt(precision)
+    agrees = np.abs(pull / precision - middle) <= allowed
+    pull, precision = pull * agrees, precision * agrees
+    common = pull.sum(axis=1) / precision.sum(axis=1)
+    lesser = np.arange(_N_GROUPS) != precision.argmax(axis=1, keepdims=True)
+    witnessed = np.sign(common) * np.sum(pull * lesser, axis=1)
+    is_clear = witnessed > _WITNESS_SIGMAS * np.sqrt(np.sum(precision * lesser, axis=1) + 1e-30)
+    return common.clip(min=_DEEPEST_FALL) * is_clear
+
+
+def _deal(precision: NDArray) -> NDArray[np.float64]:
+    """(source, group) 1 for its group. Each source in turn joins the weakest."""
+    groups, totals = np.zeros((len(precision), _N_GROUPS)), np.zeros(_N_GROUPS)
+    for source in np.argsort(-precision):
+        groups[source, totals.argmin()] = 1
+        totals += groups[source] * precision[source]
+    return groups
 
 
 def find_varying(brightening: NDArray, variance: NDArray, least: float) -> NDArray[np.intp]:
