@@ -28,7 +28,12 @@ def tangent_axes(longitude_rad: ArrayLike, latitude_rad: ArrayLike) -> NDArray[n
     """(..., 3, 3): the unit vectors east, north and outward at a point of a sphere."""
     outward = erfa.s2c(longitude_rad, latitude_rad)
     north = erfa.s2c(longitude_rad, np.add(latitude_rad, np.pi / 2))
-    return np.stack([np.cross(north, outward), north, outward], axis=-2)
+    return np.stack([erfa.pxp(north, outward), north, outward], axis=-2)
+
+
+def axes_about(direction: NDArray[np.float64]) -> NDArray[np.float64]:
+    """(3, 3): two unit vectors across a direction, and the direction itself."""
+    return tangent_axes(*erfa.c2s(direction))
 
 
 def ground_axes(xyz_m: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -75,6 +80,14 @@ def from_phase_centre(offset: ArrayLike) -> NDArray[np.float64]:
     return np.concatenate([offset, n - 1], axis=-1)
 
 
+def dip_of_warped(x: NDArray, y: NDArray, tilt: NDArray[np.float64]) -> NDArray[np.float64]:
+    """n - 1 at the coordinates (x, y) = (l, m) + (a, b) (n - 1), which an array in the plane
+    w = a u + b v images; NaN below its horizon. `tilt` is (a, b)."""
+    half, squared = 1 - tilt[0] * x - tilt[1] * y, x**2 + y**2
+    with np.errstate(invalid="ignore"):
+        return -squared / (half + np.sqrt(half**2 - (1 + tilt @ tilt) * squared))
+
+
 def direction_of(offset: ArrayLike) -> NDArray[np.float64]:
     """(..., 3) unit vectors in the uvw frame."""
     return from_phase_centre(offset) + (0, 0, 1)
@@ -83,14 +96,21 @@ def direction_of(offset: ArrayLike) -> NDArray[np.float64]:
 def radec_deg_to_direction(
     ra_deg: float, dec_deg: float, centre_rad: NDArray[np.float64]
 ) -> NDArray[np.float64]:
-    """(3,) the direction cosines l, m and n of an ICRS position; NaN if the centre is."""
-    if np.isnan(centre_rad).any():
+    """(3,) the direction cosines l, m and n of an ICRS position; NaN if it or the centre is."""
+    if np.isnan([ra_deg, *centre_rad]).any():
         return np.full(3, np.nan)
     return tangent_axes(*centre_rad) @ erfa.s2c(*np.radians([ra_deg, dec_deg]))
 
 
 def offset_to_radec_deg(offset: ArrayLike, centre_rad: NDArray[np.float64]) -> tuple[float, float]:
+    return direction_to_radec_deg(direction_of(offset), centre_rad)
+
+
+def direction_to_radec_deg(
+    direction: NDArray[np.float64], centre_rad: NDArray[np.float64]
+) -> tuple[float, float]:
+    """Of (3,) direction cosines l, m and n, which may point away from the phase centre."""
     if np.isnan(centre_rad).any():
         return np.nan, np.nan
-    ra, dec = erfa.c2s(direction_of(offset) @ tangent_axes(*centre_rad))
+    ra, dec = erfa.c2s(direction @ tangent_axes(*centre_rad))
     return float(np.degrees(ra) % 360), float(np.degrees(dec))

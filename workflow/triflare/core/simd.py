@@ -18,6 +18,7 @@ from numba.extending import intrinsic, models, overload, register_model
 from triflare.core.jit import kernel
 
 LANES = 16
+_ROUNDER = 1.5 * 2**23  # adding it rounds a float32 to a whole number
 _IR_VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _IR_INTEGERS = ir.VectorType(ir.IntType(32), LANES)
 
@@ -166,3 +167,15 @@ def zero_vectors(rows: int, columns: int) -> Any:
     padded = np.zeros(size + LANES, np.float32)
     skip = -np.intp(padded.ctypes.data // 4) % LANES
     return padded[skip : skip + size].reshape((rows, columns, LANES))
+
+
+@kernel
+def cos_sin(turns: Any) -> tuple:
+    """cos and sin of 2 pi turns, from the Taylor series of half the angle."""
+    x = (turns - ((turns + _ROUNDER) - _ROUNDER)) * np.pi
+    y = x * x
+    sine = 1 / 120 + y * (-1 / 5040 + y * (1 / 362880 - y * (1 / 39916800)))
+    sine = x * (1 + y * (-1 / 6 + y * sine))
+    cosine = 1 / 24 + y * (-1 / 720 + y * (1 / 40320 - y * (1 / 3628800)))
+    cosine = 1 + y * (-1 / 2 + y * cosine)
+    return 1 - 2 * sine * sine, 2 * sine * cosine

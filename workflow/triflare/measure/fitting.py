@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triflare.core.baselines import to_matrix
-from triflare.core.geometry import direction_of
+from triflare.core.geometry import axes_about, direction_of
 from triflare.measure.fringes import Fringes
 
 _MAX_STEPS = 8
@@ -27,7 +27,7 @@ class Fit:
 
 def fit_peak(fringes: Fringes, offset: NDArray[np.float64]) -> Fit:
     """Maximise Re sum V exp(-2 pi i (u l + v m + w (n - 1))), by Gauss-Newton steps from (l, m)."""
-    axes = np.linalg.svd(direction_of(offset)[None])[2][1:]  # across the line of sight
+    axes = axes_about(direction_of(offset))[:2]
     gradients = fringes.uvw.reshape(-1, 3) @ (2 * np.pi * axes.T)
     phased = fringes.toward(offset)
     weight = phased.variance.ravel() / phased.variance.sum(dtype=float)

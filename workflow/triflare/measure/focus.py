@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from triflare.core.antenna_uvw import antenna_uvw_m
 from triflare.core.baselines import antenna_pairs, to_matrix
+from triflare.core.geometry import axes_about
 from triflare.core.visibilities import SPEED_OF_LIGHT_M_S
 from triflare.measure.fringes import Fringes, phasor
 
@@ -61,7 +62,7 @@ def _fit_sphere(
     """
     band = phased.variance.sum(axis=1).argmax()
     freq_hz = np.average(phased.freq_hz, weights=phased.variance.sum(axis=1, dtype=float))
-    across_m = phased.uvw[band] @ np.linalg.svd(direction[None])[2][1:].T
+    across_m = phased.uvw[band] @ axes_about(direction)[:2].T
     across_m *= SPEED_OF_LIGHT_M_S / phased.freq_hz[band]
     antennas_m = antenna_uvw_m(np.pad(across_m, ((0, 0), (0, 1)))[None])[0]
     first, second = antenna_pairs(len(antennas_m))

@@ -87,6 +87,10 @@ class Fringes:
         """Phased to an offset (l, m)."""
         return self.along(direction_of(offset))
 
+    def recentred(self, axes: NDArray[np.float64]) -> "Fringes":
+        """Phased to the last of (3, 3) axes, which become those of u, v and w."""
+        return replace(self.along(axes[2]), uvw=self.uvw @ axes.T)
+
     def along(self, direction: NDArray[np.float64]) -> "Fringes":
         """Phased to a direction (l, m, n), and weighted by what bandwidth smearing leaves there.
 

@@ -12,7 +12,7 @@ import finufft
 import numpy as np
 from numpy.typing import NDArray
 
-from triflare.core.geometry import from_phase_centre
+from triflare.core.geometry import dip_of_warped, from_phase_centre
 from triflare.measure.fringes import Fringes, phasor
 
 _PIXELS_PER_FRINGE = 3  # of the longest baseline in an image
@@ -104,7 +104,7 @@ class Imager:
         centre_dip = from_phase_centre(centre)[2]
         steps = (np.arange(n_pixels) - n_pixels // 2) * pixel
         x, y = (centre + self._tilt * centre_dip)[:, None] + steps
-        dip = self._dip(x, y[:, None])
+        dip = dip_of_warped(x, y[:, None], self._tilt)
         inside = dip >= edge
         image = self._image(fringes, pixel, np.where(inside, dip - centre_dip, 0))
         image[~inside] = 0
@@ -112,13 +112,6 @@ class Imager:
             Peak(image[i, j] / fringes.sigma, np.array([x[j], y[i]]) - self._tilt * dip[i, j])
             for i, j in _summits(image, self._n_peaks)
         ]
-
-    def _dip(self, x: NDArray[np.float64], y: NDArray[np.float64]) -> NDArray[np.float64]:
-        """n - 1 at warped coordinates; NaN below the array's horizon."""
-        a, b = self._tilt
-        half, squared = 1 - a * x - b * y, x**2 + y**2
-        with np.errstate(invalid="ignore"):
-            return -squared / (half + np.sqrt(half**2 - (1 + a**2 + b**2) * squared))
 
     def _image(self, fringes: Fringes, pixel: float, dip: NDArray) -> NDArray[np.float32]:
         """`dip` is each pixel's n less that of the direction that `fringes` is phased to."""

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from triflare.closure.paper_features import composite_closure_products
 from triflare.core.baselines import to_matrix
 from triflare.core.candidates import Candidate, Evidence
-from triflare.core.geometry import direction_of, offset_to_radec_deg
+from triflare.core.geometry import axes_about, direction_of, offset_to_radec_deg
 from triflare.core.tables import Table
 from triflare.core.visibilities import SECONDS_PER_DAY, SPEED_OF_LIGHT_M_S, Setup
 from triflare.detect.image_triggers import ImageTrigger
@@ -28,16 +28,19 @@ from triflare.measure.changes import Curves
 from triflare.measure.closure_view import ClosureView, relative, view_closure
 from triflare.measure.cutouts import Cutout
 from triflare.measure.facts import Facts
-from triflare.measure.fitting import RIVAL_LOG_ODDS
-from triflare.measure.focus import measure_focus
+from triflare.measure.fitting import RIVAL_LOG_ODDS, fit_peak
+from triflare.measure.focus import Focus, measure_focus
 from triflare.measure.fringes import Fringes
 from triflare.measure.light_curve import LightCurve, find_half_maximum
-from triflare.measure.positions import IN_FIELD, Location, close_up
+from triflare.measure.positions import IN_FIELD, Location, close_up, describe_curvature
 from triflare.measure.scale import measure_scale
 from triflare.measure.settings import LocaliseSettings
 from triflare.measure.steady_sky import SkyModels
 
 _MARGIN_STEPS, _MARGIN_WIDTHS = 12, 3
+_CLEAR_SIGMAS = 5.0  # of a curvature or a drift
+_HALF_SIGMAS = 4.0  # that half of a pulse needs to have a place
+_LEAST_DRIFT_RAD = 0.8  # rms phase over the baselines; the ionosphere moves sources by less
 _FAINT_SIGMAS = 15.0  # below this a light curve says less of the width than the best trial does
 
 
@@ -114,13 +117,18 @@ def _measure(
     phased = _phase(images, field, offset, trial)
     fluxes = Curves(*(each[:, bands].sum(axis=1, keepdims=True) for each in spectra.fluxes))
     along_field = slice(curve.pulse.start, curve.pulse.stop)
+    focus = measure_focus(phased, direction_of(offset))
+    brightness = measure_brightness(fluxes, pulse, sky.modelled_flux(first_step, offset, bands))
+    location = _place(field, trigger, axes, setup.phase_centre_rad[first_step], settings)
+    if settings.veto and not brightness.flux < brightness.steady_flux:
+        location = _follow_drift(images, field, trigger, _judge_curvature(location, focus))
     return ImageMeasurement(
         bands=bands,
         curve=curve,
         view=_view(setup, trigger, phased, window, spectrum),
-        location=_place(field, trigger, axes, setup.phase_centre_rad[first_step], settings),
-        focus=measure_focus(phased, direction_of(offset)),
-        brightness=measure_brightness(fluxes, pulse, sky.modelled_flux(first_step, offset, bands)),
+        location=location,
+        focus=focus,
+        brightness=brightness,
         others=sky.other_sources(first_step, len(curve.pulse), offset),
         scale=measure_scale(sky.as_read, field.steps, along_field, bands),
         trigger=trigger,
@@ -153,6 +161,42 @@ def _place(
     error_rad = max(np.linalg.norm(axes) * phase_error, rivals.max(initial=0) / 2)
     error_deg = float(np.degrees(np.hypot(error_rad, field.plan.frame_error_rad)))
     return Location(*offset_to_radec_deg(trigger.offset, centre_rad), error_deg, IN_FIELD, "field")
+
+
+def _judge_curvature(location: Location, focus: Focus) -> Location:
+    is_clear = focus.bend_sigmas > max(_CLEAR_SIGMAS, focus.snr / 2)
+    if is_clear and (remark := describe_curvature(focus.bend_rad, focus.distance_m)):
+        return replace(location, remark=remark, origin="near")
+    return location
+
+
+def _follow_drift(
+    images: StoredImages, field: FieldImages, trigger: ImageTrigger, location: Location
+) -> Location:
+    """As `moving` if the peak of the pulse's second half is clearly not that of its first."""
+    trial, half = trigger.trial, trigger.trial.width // 2
+    if not half:
+        return location
+    halves = trial._replace(width=half), trial._replace(start=trial.stop - half, width=half)
+    fringes = [_phase(images, field, trigger.offset, each) for each in halves]
+    if not all(each.variance.any() for each in fringes):
+        return location
+    axes = axes_about(direction_of(trigger.offset))
+    fits = [fit_peak(replace(each, uvw=each.uvw @ axes.T), np.zeros(2)) for each in fringes]
+    move = fits[1].offset - fits[0].offset
+    uv = fringes[0].uvw.reshape(-1, 3) @ axes[:2].T
+    turn_rad = (
+        2 * np.pi * np.sqrt(np.average((uv @ move) ** 2, weights=fringes[0].variance.ravel()))
+    )
+    heights = np.array([fit.fringes.significance for fit in fits])
+    heights *= trigger.significance / trigger.thermal_snr
+    if turn_rad < _LEAST_DRIFT_RAD or heights.min() < _HALF_SIGMAS:
+        return location
+    sigmas = turn_rad / np.hypot(*1 / heights)
+    time_s = (
+        np.ptp(images.setup.mjd[field.steps[[each.start for each in halves]]]) * SECONDS_PER_DAY
+    )
+    return location.moving(np.hypot(*move) / time_s, sigmas) if sigmas > _CLEAR_SIGMAS else location
 
 
 def _phase(images: StoredImages, field: FieldImages, offset: NDArray, trial: Trial) -> Fringes:

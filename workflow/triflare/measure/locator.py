@@ -13,6 +13,7 @@ from triflare.measure.fringes import Fringes
 from triflare.measure.positions import (
     Location,
     NoPositionError,
+    SourceFit,
     find_source,
     place,
     refit_known_source,
@@ -41,7 +42,7 @@ class Locator:
     """`locate` changes nothing, so threads may call it between calls of `remember`."""
 
     def __init__(self, setup: Setup, settings: LocaliseSettings) -> None:
-        self._setup, self._settings = setup, settings
+        self._setup, self.settings = setup, settings
         self._radius = search_radius(setup, settings)
         self._known: list[Precedent] = []
 
@@ -49,26 +50,36 @@ class Locator:
         others = [known for known in self._known if known is not precedent]
         self._known = [precedent, *others][:_REMEMBERED]
 
+    def knows(self, precedent: Precedent | None) -> bool:
+        return precedent in self._known
+
     def locate(
         self, fringes: Fringes, centre_rad: NDArray[np.float64], width_s: float
     ) -> tuple[Location, Precedent | None]:
         """Of an event of that width, in a field with that (2,) ICRS phase centre."""
         if not fringes.variance.any():
             return Location(remark="the file gives no baseline coordinates"), None
-        settings, radius = self._settings, self._radius
+        settings, radius = self.settings, self._radius
         # The event's centre is unsure by this much, and meanwhile the array turns.
         unsure_s = np.sqrt(width_s * np.median(self._setup.step_s) / 12)
 
-        sources = [known for known in self._known if np.isfinite(known.location.ra_deg)]
+        def tell(found: Location | SourceFit) -> Location:
+            return (
+                place(found, centre_rad, radius, unsure_s)
+                if isinstance(found, SourceFit)
+                else found
+            )
+
+        sources = [known for known in self._known if known.location.origin == "field"]
         positions = [known.location for known in sources]
         if found := refit_known_source(fringes, centre_rad, positions, radius, settings):
             index, fit = found
-            return place(fit, centre_rad, unsure_s), sources[index]
+            return tell(fit), sources[index]
 
         veto = EmitterSearch(fringes, self._setup.antenna_xyz_m, radius, settings)
         for known in self._known:
             if known.wavefront and (emitter := veto.confirm(known.wavefront)):
-                return emitter.location, known
+                return tell(emitter.found), known
         for known in self._known:
             if known.fringes and _repeats(fringes, known.fringes):
                 return known.location, known
@@ -77,11 +88,11 @@ class Locator:
             fit = find_source(fringes, radius, settings)
         except NoPositionError as reason:
             if emitter := veto.search():
-                location = emitter.location
+                location = tell(emitter.found)
                 return location, Precedent(location, wavefront=emitter.wavefront)
             location = Location(remark=str(reason))
             return location, Precedent(location, fringes=fringes)
-        location = place(fit, centre_rad, unsure_s)
+        location = tell(fit)
         return location, None if fit.has_rival else Precedent(location)
 
 

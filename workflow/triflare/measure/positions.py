@@ -1,7 +1,7 @@
 """Give a trigger a position, where its phases support one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import nan
 from typing import NamedTuple
 
@@ -10,15 +10,16 @@ from numpy.typing import NDArray
 
 from triflare.core.candidates import SkyImage
 from triflare.core.geometry import (
+    direction_of,
+    direction_to_radec_deg,
     half_power_radius_rad,
-    offset_to_radec_deg,
     radec_deg_to_direction,
     tangent_axes,
 )
 from triflare.core.visibilities import EARTH_RAD_S, Setup
 from triflare.measure.fitting import Fit, fit_peak, position_error_rad
 from triflare.measure.fringes import Fringes
-from triflare.measure.imaging import Imager, transform
+from triflare.measure.imaging import Imager, Peak, transform
 from triflare.measure.settings import LocaliseSettings
 from triflare.measure.support import alignment, antenna_phasors, chance_of_fit, explained_share
 
@@ -28,6 +29,9 @@ _CHEAP_PIXELS = 512  # a compact array looks past its field, for a source that a
 _MIN_EXPLAINED = 0.5  # antenna phases 30 degrees rms off the plane wave leave this much
 _MAX_ERROR = 0.1  # of the field's radius
 _KNOWN_ALIGNMENT = 0.95  # only a grating lobe fits as well, and a known source has none
+_ABERRATION = 1e-4  # by which it and the file's frame may change the angle from the phase centre
+_NEAR_FIELD_M = 1e5  # well below the ionosphere, which also bends wavefronts
+_BENT_RAD, _BEYOND_IONOSPHERE_RAD = 1.0, 5.0  # rms phase about the best plane
 _IMAGE_PIXELS = 65
 _IMAGE_PIXEL_RAD = 0.5  # rms phase over the baselines
 
@@ -47,16 +51,25 @@ class Location:
     origin: str = "unknown"  # one of ORIGINS; "outside" is on the sky, but not in the field
     body: str = ""  # "the Sun", "the Moon" or "Jupiter", if it is at the place of one
     rate_deg_s: float = nan  # of a moving source
-    motion_sigmas: float = nan  # how clearly it moves, where that could be measured
+    motion_sigmas: float = nan  # how clearly it does move
 
     @property
     def vetoed(self) -> bool:
         """Whether it is no source on the sky."""
         return self.origin in ("near", "horizon", "moving")
 
+    def moving(self, rate_rad_s: float, sigmas: float, *, at_least: bool = False) -> "Location":
+        """The same place, as that of a source which moves."""
+        rate_deg_s = float(np.degrees(rate_rad_s))
+        rate = f"{'at least ' * at_least}{rate_deg_s:.2g}° a second"
+        remark = f"it moves across the sky by {rate}, as a satellite or an aircraft does"
+        return replace(
+            self, remark=remark, origin="moving", rate_deg_s=rate_deg_s, motion_sigmas=float(sigmas)
+        )
+
 
 class SourceFit(NamedTuple):
-    offset: NDArray[np.float64]  # (2,) direction cosines
+    direction: NDArray[np.float64]  # (3,) l, m and n
     error_rad: float
     has_rival: bool  # another peak that fits as well, and widens the error
 
@@ -75,8 +88,12 @@ def find_source(fringes: Fringes, radius: float, settings: LocaliseSettings) -> 
     """Image the field and fit its peaks. Raises NoPositionError."""
     imager = Imager(fringes)
     searched = np.clip(imager.reach(_CHEAP_PIXELS), radius, np.sin(_WIDEST_FIELD_RAD))
-    fits = [fit_peak(fringes, peak.offset) for peak in imager.find_peaks(searched)]
-    return _judge(sorted(fits, key=lambda fit: -fit.fringes.significance), radius, settings)
+    return _judge(_fit_peaks(fringes, imager.find_peaks(searched)), radius, settings)
+
+
+def find_near_centre(fringes: Fringes, radius: float, settings: LocaliseSettings) -> SourceFit:
+    """The same, with no look beyond the radius."""
+    return _judge(_fit_peaks(fringes, Imager(fringes).find_peaks(radius)), radius, settings)
 
 
 def refit_known_source(
@@ -104,13 +121,23 @@ def refit_known_source(
         return None
 
 
-def place(fit: SourceFit, centre_rad: NDArray[np.float64], unsure_s: float) -> Location:
-    """The error grows by the angle |offset| x the Earth's rotation in `unsure_s`."""
+def place(
+    fit: SourceFit, centre_rad: NDArray[np.float64], radius: float, unsure_s: float
+) -> Location:
+    """The error grows by the angle from the centre x the Earth's rotation in `unsure_s`."""
     if np.isnan(centre_rad).any():
         return Location(remark="the file gives no phase centre")
-    error_rad = np.hypot(fit.error_rad, np.hypot(*fit.offset) * EARTH_RAD_S * unsure_s)
-    ra_deg, dec_deg = offset_to_radec_deg(fit.offset, centre_rad)
-    return Location(ra_deg, dec_deg, float(np.degrees(error_rad)), IN_FIELD, "field")
+    chord = np.linalg.norm(fit.direction - (0, 0, 1))
+    error_rad = np.hypot(fit.error_rad, chord * EARTH_RAD_S * unsure_s)
+    remark, origin = IN_FIELD, "field"
+    if fit.direction[2] < 0 or np.hypot(*fit.direction[:2]) > radius:
+        angle_deg = np.degrees(2 * np.arcsin(min(chord / 2, 1)))
+        remark, origin = f"it is outside the field, {angle_deg:.3g}° from its centre", "outside"
+        error_rad = np.hypot(error_rad, chord * _ABERRATION)
+        if error_rad > _MAX_ERROR * chord:
+            return Location(remark="it is outside the field", origin=origin)
+    ra_deg, dec_deg = direction_to_radec_deg(fit.direction, centre_rad)
+    return Location(ra_deg, dec_deg, float(np.degrees(error_rad)), remark, origin)
 
 
 def image_source(fringes: Fringes, centre_rad: NDArray[np.float64], source: Location) -> SkyImage:
@@ -130,6 +157,18 @@ def close_up(
     return SkyImage(image / np.float32(phased.sigma), float(np.degrees(pixel_rad)))
 
 
+def describe_curvature(bend_rad: float, distance_m: float) -> str:
+    """Empty if a source on the sky could give that wavefront."""
+    if bend_rad > (_BENT_RAD if distance_m < _NEAR_FIELD_M else _BEYOND_IONOSPHERE_RAD):
+        return f"its wavefront is curved: an emitter {distance_m / 1e3:.3g} km away"
+    return ""
+
+
+def _fit_peaks(fringes: Fringes, peaks: list[Peak]) -> list[Fit]:
+    fits = (fit_peak(fringes, peak.offset) for peak in peaks)
+    return sorted(fits, key=lambda fit: -fit.fringes.significance)
+
+
 def _judge(fits: list[Fit], radius: float, settings: LocaliseSettings) -> SourceFit:
     """The first and best of the fits, if it passes every test."""
     if not fits or chance_of_fit(fits[0]) > settings.max_chance:
@@ -143,6 +182,5 @@ def _judge(fits: list[Fit], radius: float, settings: LocaliseSettings) -> Source
     error_rad = position_error_rad(best, fits[1:], floor_rad)
     if error_rad > _MAX_ERROR * radius:
         raise NoPositionError("directions far apart fit the phases equally well")
-    if np.hypot(*best.offset) > radius:
-        raise NoPositionError("the direction that fits best is outside the field")
-    return SourceFit(best.offset, error_rad, error_rad > position_error_rad(best, [], floor_rad))
+    has_rival = error_rad > position_error_rad(best, [], floor_rad)
+    return SourceFit(direction_of(best.offset), error_rad, has_rival)

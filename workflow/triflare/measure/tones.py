@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from triflare.core.baselines import antenna_pairs
 from triflare.core.visibilities import SPEED_OF_LIGHT_M_S
 from triflare.measure.fringes import Fringes, phasor
 from triflare.measure.support import antenna_phasors
@@ -19,25 +20,39 @@ _N_BEATS = 3
 class Tone(NamedTuple):
     freq_hz: float
     phasors: NDArray[np.complex128]  # (antenna,) as received, before the fringes were stopped
+    is_beat: bool
 
 
 def measure_tones(fringes: Fringes, radius_m: float) -> list[Tone]:
-    """Beats up to half the band, then the strongest part of the band itself."""
+    """Beats up to half the band, then the strongest part of the band itself. Those that show
+    no more than noise are left out."""
     values = fringes.values * phasor(fringes.uvw[..., 2]) / np.float32(fringes.sigma)
-    n_bands = len(values)
+    n_bands, variance = len(values), fringes.variance / np.float32(fringes.sigma**2)
     lags = np.unique(np.geomspace(1, max(n_bands // 2, 1), _N_BEATS).astype(int))
-    tones = [_beat(values, fringes.freq_hz, lag) for lag in lags if lag < n_bands]
+    tones = [_beat(values, variance, fringes.freq_hz, lag) for lag in lags if lag < n_bands]
     # Sub-bands are added as far as no delay across the array decorrelates them.
     reach_hz = SPEED_OF_LIGHT_M_S / (8 * radius_m)
     strongest_hz = fringes.freq_hz[np.linalg.norm(values, axis=1).argmax()]
     near = np.abs(fringes.freq_hz - strongest_hz) <= reach_hz
-    return [*tones, Tone(fringes.freq_hz[near].mean(), antenna_phasors(values[near].sum(axis=0)))]
+    freq_hz = fringes.freq_hz[near].mean()
+    tones.append(_reduce(freq_hz, values[near].sum(axis=0), variance[near].sum(), is_beat=False))
+    return [tone for tone in tones if tone]
 
 
-def _beat(values: NDArray[np.complex64], freq_hz: NDArray[np.float64], lag: int) -> Tone:
+def _beat(values: NDArray, variance: NDArray, freq_hz: NDArray, lag: int) -> Tone | None:
     apart_hz = freq_hz[lag:] - freq_hz[:-lag]
     beat_hz = np.sort(apart_hz)[len(apart_hz) // 2]
     lower = np.flatnonzero(np.isclose(apart_hz, beat_hz, rtol=1e-3))
-    return Tone(
-        beat_hz, antenna_phasors(np.sum(values[lower + lag] * values[lower].conj(), axis=0))
-    )
+    products = np.sum(values[lower + lag] * values[lower].conj(), axis=0)
+    return _reduce(beat_hz, products, np.vdot(variance[lower + lag], variance[lower]), is_beat=True)
+
+
+def _reduce(
+    freq_hz: float, values: NDArray, total_variance: float, *, is_beat: bool
+) -> Tone | None:
+    """Noise alone gives N antennas a largest eigenvalue below 2 sqrt(2 total variance / N)."""
+    phasors = antenna_phasors(values)
+    first, second = antenna_pairs(len(phasors))
+    eigenvalue = 2 * np.vdot(phasors[first].conj() * phasors[second], values).real
+    is_clear = eigenvalue > 2 * np.sqrt(2 * total_variance / len(phasors))
+    return Tone(freq_hz, phasors, is_beat) if is_clear else None

@@ -15,7 +15,7 @@ import finufft
 import numpy as np
 from numpy.typing import NDArray
 
-from triflare.core.geometry import from_phase_centre
+from triflare.core.geometry import dip_of_warped, from_phase_centre
 from triflare.core.jit import kernel
 from triflare.core.visibilities import SPEED_OF_LIGHT_M_S
 from triflare.sky.sampling import Sampling
@@ -42,10 +42,7 @@ class Grid:
         x, y = np.broadcast_arrays(
             *((each - self.n_pixels // 2) * self.pixel for each in (columns, rows))
         )
-        half, squared = 1 - self.tilt[0] * x - self.tilt[1] * y, x**2 + y**2
-        with np.errstate(invalid="ignore"):
-            dip = -squared / (half + np.sqrt(half**2 - (1 + self.tilt @ self.tilt) * squared))
-        return np.stack([x, y], axis=-1) - self.tilt * dip[..., None]
+        return np.stack([x, y], axis=-1) - self.tilt * dip_of_warped(x, y, self.tilt)[..., None]
 
     @cached_property
     def pixel_offsets(self) -> NDArray[np.float32]:

@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triflare.core.jit import kernel
-from triflare.core.simd import LANES, load, splat, store, zero_vectors
+from triflare.core.simd import LANES, cos_sin, load, splat, store, zero_vectors
 
-_ROUNDER = 1.5 * 2**23  # adding it rounds a float32 to a whole number
 _DIRECTIONS_AT_ONCE = 32  # keeps their sums in the cache
 
 
@@ -127,23 +126,11 @@ def _start_run(delay: NDArray, drift: NDArray, run: NDArray) -> tuple:
     """The smeared fringe in the run's first sub-band and in the one before; 2 cos(theta); and the
     smearing, sin(x) / (k sin(x / k)) sinc(frequency x drift), with x = pi bandwidth x delay."""
     across, along = delay * (run[4] / 2) + 1e-9, drift * (_middle_hz(run) / 2) + 1e-9
-    below = _phasor(across / run[5])[1] * run[5]
-    smearing = _phasor(across)[1] * below / (below * below + 1e-10 * across * across)
-    smearing *= _phasor(along)[1] / (along * (2 * np.pi))
-    real, imag = _phasor(delay * run[2])
+    below = cos_sin(across / run[5])[1] * run[5]
+    smearing = cos_sin(across)[1] * below / (below * below + 1e-10 * across * across)
+    smearing *= cos_sin(along)[1] / (along * (2 * np.pi))
+    real, imag = cos_sin(delay * run[2])
     real, imag = real * smearing, imag * smearing
-    cosine, sine = _phasor(delay * run[3])
+    cosine, sine = cos_sin(delay * run[3])
     last_real, last_imag = real * cosine + imag * sine, imag * cosine - real * sine
     return real, imag, last_real, last_imag, cosine + cosine, smearing
-
-
-@kernel
-def _phasor(turns: NDArray) -> tuple:
-    """cos and sin of 2 pi turns, from the Taylor series of half the angle."""
-    x = (turns - ((turns + _ROUNDER) - _ROUNDER)) * np.pi
-    y = x * x
-    sine = 1 / 120 + y * (-1 / 5040 + y * (1 / 362880 - y * (1 / 39916800)))
-    sine = x * (1 + y * (-1 / 6 + y * sine))
-    cosine = 1 / 24 + y * (-1 / 720 + y * (1 / 40320 - y * (1 / 3628800)))
-    cosine = 1 + y * (-1 / 2 + y * cosine)
-    return 1 - 2 * sine * sine, 2 * sine * cosine

@@ -1,0 +1,95 @@
+"""Link triggers that follow one another along a straight line on the sky."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import erfa
+import numpy as np
+from numpy.typing import NDArray
+
+from triflare.core.visibilities import SECONDS_PER_DAY
+from triflare.measure.facts import Facts
+
+_ALLOWED_ERRORS = 3.0
+_APART_ERRORS = 8.0  # between the places of a trail's neighbouring points
+_GAP_WIDTHS = 3.0  # between their times
+_CURVATURE = 0.03  # of a trail's length, by which it may leave the line
+_MOST_NEIGHBOURS = 16
+
+
+class _Point(NamedTuple):
+    row: int
+    time_s: float
+    width_s: float
+    place: NDArray[np.float64]  # (3,) unit vector
+    error_rad: float  # within the field's frame
+
+
+def mark_trails(measured: Sequence[Facts], frame_errors_rad: Sequence[float]) -> list[Facts]:
+    """The same records, with those on a trail as `moving`. The frame's error is that which each
+    shares with the others in its field.
+
+    A trail is three places that one even motion passes in turn. A trigger at the time and place of
+    one that moves is moving too.
+    """
+    points = sorted(_list_points(measured, frame_errors_rad), key=lambda point: point.time_s)
+    locations = [each.location for each in measured]
+    for index, first in enumerate(points):
+        for later, second in _follow(points, index):
+            for _, third in _follow(points, later):
+                if motion := _fit_line(first, second, third):
+                    for row in first.row, second.row, third.row:
+                        locations[row] = locations[row].moving(*motion)
+    for index, first in enumerate(points):
+        for second in points[index + 1 : index + 1 + _MOST_NEIGHBOURS]:
+            for mover, other in (first, second), (second, first):
+                lead = locations[mover.row]
+                if lead.origin == "moving" and _is_swept(mover, other, np.radians(lead.rate_deg_s)):
+                    motion = np.radians(lead.rate_deg_s), lead.motion_sigmas
+                    locations[other.row] = locations[other.row].moving(*motion)
+    return [replace(each, location=new) for each, new in zip(measured, locations, strict=True)]
+
+
+def _list_points(measured: Sequence[Facts], frame_errors_rad: Sequence[float]) -> Iterator[_Point]:
+    """Changes of steady sources are left out, since many of those can line up by chance."""
+    for row, (each, frame_rad) in enumerate(zip(measured, frame_errors_rad, strict=True)):
+        location, brightness = each.location, each.brightness
+        if np.isfinite(location.ra_deg) and not brightness.flux < brightness.steady_flux:
+            place = erfa.s2c(*np.radians([location.ra_deg, location.dec_deg]))
+            error_rad = np.sqrt(max(np.radians(location.error_deg) ** 2 - frame_rad**2, 1e-20))
+            when = each.curve.mjd * SECONDS_PER_DAY, each.curve.width_s
+            yield _Point(row, *when, place, error_rad)
+
+
+def _follow(points: list[_Point], index: int) -> Iterator[tuple[int, _Point]]:
+    """Those that come soon after a point, and clearly elsewhere."""
+    first = points[index]
+    for later in range(index + 1, min(index + 1 + _MOST_NEIGHBOURS, len(points))):
+        second = points[later]
+        gap_s, width_s = second.time_s - first.time_s, min(first.width_s, second.width_s)
+        if width_s / 3 < gap_s < (_GAP_WIDTHS + 0.5) * width_s:
+            apart = np.linalg.norm(second.place - first.place)
+            if apart > _APART_ERRORS * np.hypot(first.error_rad, second.error_rad):
+                yield later, second
+
+
+def _fit_line(first: _Point, second: _Point, third: _Point) -> tuple[float, float] | None:
+    """The rate in radians a second and its significance, if the middle point is on the way."""
+    travel, span_s = third.place - first.place, third.time_s - first.time_s
+    length, error = np.linalg.norm(travel), max(first.error_rad, second.error_rad, third.error_rad)
+    if length < _APART_ERRORS * error:
+        return None
+    share = (second.place - first.place) @ travel / length**2
+    aside = abs(np.cross(first.place, travel) @ second.place) / length
+    late_s = abs(first.time_s + share * span_s - second.time_s)
+    is_on_line = 0 < share < 1 and aside < _ALLOWED_ERRORS * error + _CURVATURE * length
+    return (length / span_s, length / error) if is_on_line and late_s < second.width_s else None
+
+
+def _is_swept(mover: _Point, other: _Point, rate_rad_s: float) -> bool:
+    """Whether the other is the mover itself, at the same time and place."""
+    at_once = abs(mover.time_s - other.time_s) <= (mover.width_s + other.width_s) / 2
+    reach = _ALLOWED_ERRORS * np.hypot(mover.error_rad, other.error_rad)
+    reach += rate_rad_s * (abs(mover.time_s - other.time_s) + mover.width_s / 2)
+    return bool(at_once and np.linalg.norm(mover.place - other.place) < reach)
