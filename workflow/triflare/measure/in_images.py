@@ -13,7 +13,7 @@ from triflare.core.baselines import to_matrix
 from triflare.core.candidates import Candidate, Evidence
 from triflare.core.geometry import axes_about, direction_of, offset_to_radec_deg
 from triflare.core.tables import Table
-from triflare.core.visibilities import SECONDS_PER_DAY, SPEED_OF_LIGHT_M_S, Setup
+from triflare.core.visibilities import EARTH_RAD_S, SECONDS_PER_DAY, SPEED_OF_LIGHT_M_S, Setup
 from triflare.detect.image_triggers import ImageTrigger
 from triflare.detect.triggers import Trigger
 from triflare.imaging.exact_sums import FilteredTrial
@@ -40,7 +40,7 @@ from triflare.measure.steady_sky import SkyModels
 _MARGIN_STEPS, _MARGIN_WIDTHS = 12, 3
 _CLEAR_SIGMAS = 5.0  # of a curvature or a drift
 _HALF_SIGMAS = 4.0  # that half of a pulse needs to have a place
-_LEAST_DRIFT_RAD = 0.8  # rms phase over the baselines; the ionosphere moves sources by less
+_SLOWEST_RAD_S = EARTH_RAD_S / 4  # satellites are faster, and the ionosphere is slower
 _FAINT_SIGMAS = 15.0  # below this a light curve says less of the width than the best trial does
 
 
@@ -121,7 +121,7 @@ def _measure(
     brightness = measure_brightness(fluxes, pulse, sky.modelled_flux(first_step, offset, bands))
     location = _place(field, trigger, axes, setup.phase_centre_rad[first_step], settings)
     if settings.veto and not brightness.flux < brightness.steady_flux:
-        location = _follow_drift(images, field, trigger, _judge_curvature(location, focus))
+        location = _follow_drift(images, field, trigger, _judge_curvature(location, focus, phased.freq_hz.mean()), settings)
     return ImageMeasurement(
         bands=bands,
         curve=curve,
@@ -163,15 +163,15 @@ def _place(
     return Location(*offset_to_radec_deg(trigger.offset, centre_rad), error_deg, IN_FIELD, "field")
 
 
-def _judge_curvature(location: Location, focus: Focus) -> Location:
+def _judge_curvature(location: Location, focus: Focus, freq_hz: float) -> Location:
     is_clear = focus.bend_sigmas > max(_CLEAR_SIGMAS, focus.snr / 2)
-    if is_clear and (remark := describe_curvature(focus.bend_rad, focus.distance_m)):
+    if is_clear and (remark := describe_curvature(focus.bend_rad, focus.distance_m, freq_hz)):
         return replace(location, remark=remark, origin="near")
     return location
 
 
 def _follow_drift(
-    images: StoredImages, field: FieldImages, trigger: ImageTrigger, location: Location
+    images: StoredImages, field: FieldImages, trigger: ImageTrigger, location: Location, settings: LocaliseSettings
 ) -> Location:
     """As `moving` if the peak of the pulse's second half is clearly not that of its first."""
     trial, half = trigger.trial, trigger.trial.width // 2
@@ -190,13 +190,13 @@ def _follow_drift(
     )
     heights = np.array([fit.fringes.significance for fit in fits])
     heights *= trigger.significance / trigger.thermal_snr
-    if turn_rad < _LEAST_DRIFT_RAD or heights.min() < _HALF_SIGMAS:
+    if heights.min() < _HALF_SIGMAS:
         return location
-    sigmas = turn_rad / np.hypot(*1 / heights)
-    time_s = (
-        np.ptp(images.setup.mjd[field.steps[[each.start for each in halves]]]) * SECONDS_PER_DAY
-    )
-    return location.moving(np.hypot(*move) / time_s, sigmas) if sigmas > _CLEAR_SIGMAS else location
+    sigmas = turn_rad / np.linalg.norm([*1 / heights, np.radians(settings.phase_floor_deg)])
+    mjd = images.setup.mjd[field.steps[[each.start for each in halves]]]
+    rate_rad_s = np.hypot(*move) / np.ptp(mjd) / SECONDS_PER_DAY
+    is_moving = sigmas > _CLEAR_SIGMAS and rate_rad_s > _SLOWEST_RAD_S
+    return location.moving(rate_rad_s, sigmas) if is_moving else location
 
 
 def _phase(images: StoredImages, field: FieldImages, offset: NDArray, trial: Trial) -> Fringes:

@@ -31,7 +31,8 @@ _MAX_ERROR = 0.1  # of the field's radius
 _KNOWN_ALIGNMENT = 0.95  # only a grating lobe fits as well, and a known source has none
 _ABERRATION = 1e-4  # by which it and the file's frame may change the angle from the phase centre
 _NEAR_FIELD_M = 1e5  # well below the ionosphere, which also bends wavefronts
-_BENT_RAD, _BEYOND_IONOSPHERE_RAD = 1.0, 5.0  # rms phase about the best plane
+_BENT_RAD = 1.0  # rms phase about the best plane
+_IONOSPHERE_RAD_HZ = 5.0 * 150e6  # the most that it bends one by, times the frequency
 _IMAGE_PIXELS = 65
 _IMAGE_PIXEL_RAD = 0.5  # rms phase over the baselines
 
@@ -157,10 +158,10 @@ def close_up(
     return SkyImage(image / np.float32(phased.sigma), float(np.degrees(pixel_rad)))
 
 
-def describe_curvature(bend_rad: float, distance_m: float) -> str:
+def describe_curvature(bend_rad: float, distance_m: float, freq_hz: float) -> str:
     """Empty if a source on the sky could give that wavefront."""
-    if bend_rad > (_BENT_RAD if distance_m < _NEAR_FIELD_M else _BEYOND_IONOSPHERE_RAD):
-        return f"its wavefront is curved: an emitter {distance_m / 1e3:.3g} km away"
+    if bend_rad > max(_BENT_RAD, _IONOSPHERE_RAD_HZ / freq_hz * (distance_m > _NEAR_FIELD_M)):
+        return f"its wavefront is curved: an emitter {float(f'{distance_m / 1e3:.3g}'):g} km away"
     return ""
 
 

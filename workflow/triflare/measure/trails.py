@@ -13,6 +13,7 @@ from triflare.measure.facts import Facts
 
 _ALLOWED_ERRORS = 3.0
 _APART_ERRORS = 8.0  # between the places of a trail's neighbouring points
+_SMEAR_ERRORS = 30.0  # about two beams, within which a smeared source leaves lesser peaks
 _GAP_WIDTHS = 3.0  # between their times
 _CURVATURE = 0.03  # of a trail's length, by which it may leave the line
 _MOST_NEIGHBOURS = 16
@@ -90,6 +91,6 @@ def _fit_line(first: _Point, second: _Point, third: _Point) -> tuple[float, floa
 def _is_swept(mover: _Point, other: _Point, rate_rad_s: float) -> bool:
     """Whether the other is the mover itself, at the same time and place."""
     at_once = abs(mover.time_s - other.time_s) <= (mover.width_s + other.width_s) / 2
-    reach = _ALLOWED_ERRORS * np.hypot(mover.error_rad, other.error_rad)
-    reach += rate_rad_s * (abs(mover.time_s - other.time_s) + mover.width_s / 2)
+    reach = _SMEAR_ERRORS * np.hypot(mover.error_rad, other.error_rad)
+    reach += rate_rad_s * (abs(mover.time_s - other.time_s) + max(mover.width_s, other.width_s))
     return bool(at_once and np.linalg.norm(mover.place - other.place) < reach)

@@ -29,6 +29,7 @@ _HORIZON_DEG = 5.0
 _MIN_ALIGNMENT = 0.7
 _LEAD_OVER_FIELD = 0.15  # in alignment
 _EVEN_SCATTER = 0.6  # of the amplitudes, over their mean
+_OTHER_LOBE_RAD = 4.0  # rms phase over the baselines, between two directions
 _NO_NOISE = 1e-6  # as a variance, so that the scatter of a tone's phases sets its fit's error
 _PATCH_ERRORS, _PATCH_RAD = 10.0, 30.0  # the radius imaged about a tone's direction, and its least
 
@@ -102,7 +103,9 @@ class EmitterSearch:
         fit = fit_peak(single.recentred(axes), np.zeros(2))
         axes = axes_about(direction_of(fit.offset) @ axes)
         floor_rad = np.radians(self._settings.phase_floor_deg)
-        error_rad = max(position_error_rad(fit, [], floor_rad), ambiguity_rad / 2)
+        error_rad = position_error_rad(fit, [], floor_rad)
+        if ambiguity_rad * fit.slopes.min() > _OTHER_LOBE_RAD:
+            return SourceFit(axes[2], max(error_rad, ambiguity_rad / 2), has_rival=True)
         fringes = self._fringes.recentred(axes)
         finest_rad = 1 / (fit.slopes.min() * fringes.freq_hz[0] / single.freq_hz[0])
         radius = min(max(_PATCH_ERRORS * error_rad, _PATCH_RAD * finest_rad), 0.5)
@@ -141,7 +144,7 @@ def _describe(wavefront: Wavefront, tone: Tone, ground_m: NDArray[np.float64]) -
     bend_m = np.linalg.norm(level_m * weight - plane @ np.linalg.lstsq(plane, level_m * weight)[0])
     bend_rad = 2 * np.pi * bend_m * tone.freq_hz / SPEED_OF_LIGHT_M_S
     bearing = f"at azimuth {wavefront.azimuth_deg:.0f}°"
-    if curved := describe_curvature(bend_rad, wavefront.distance_m):
+    if curved := describe_curvature(bend_rad, wavefront.distance_m, tone.freq_hz):
         return Location(remark=f"{curved}, {bearing}", origin="near")
     if wavefront.elevation_deg < _HORIZON_DEG:
         return Location(remark=f"it comes from the horizon, {bearing}", origin="horizon")
