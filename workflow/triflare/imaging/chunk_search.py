@@ -61,4 +61,4 @@ def _filter(fit: SkyFit, scans: list[slice]) -> Residuals:
 def _spectrum_of(fit: SkyFit, index: int) -> FlareSpectrum:
     flare, weight = fit.flares[index], fit.chunk.weight.sum(axis=3, dtype=float) + 1e-300
     flux = np.average(flare.flux, axis=0, weights=weight) - flare.steady
-    return FlareSpectrum(flare.offset, flux.astype(np.float32))
+    return FlareSpectrum(flare.offset, flux.astype(np.float32), flare.shift)

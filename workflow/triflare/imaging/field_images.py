@@ -18,6 +18,7 @@ _STEPS_AT_ONCE = 32
 class FlareSpectrum:
     offset: NDArray[np.float64]  # (2,) direction cosines
     flux: NDArray[np.float32]  # (step, band) Stokes I, above the model of the steady sky
+    shift: NDArray[np.float64]  # (step, 2) added to the offset
 
 
 @dataclass(frozen=True)

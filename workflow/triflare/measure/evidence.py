@@ -61,7 +61,7 @@ def _gather(
         phase_centre_rad=centre_rad,
         time_s=(source.setup.mjd[curve.steps] - candidate.mjd) * SECONDS_PER_DAY,
         light_curve=curve.flux,
-        dynamic_spectrum=measure_dynamic_spectrum(source, cutout, view_closure(cutout)[1]),
+        dynamic_spectrum=measure_dynamic_spectrum(cutout.source, cutout, view_closure(cutout)[1]),
         closure_products=bin_closure_products(source, cutout),
         antenna_amplitudes=np.sqrt(measurement.view.illumination.clip(min=0), dtype=np.float32),
         posteriors=posteriors,

@@ -121,11 +121,17 @@ def _measure(
     brightness = measure_brightness(fluxes, pulse, sky.modelled_flux(first_step, offset, bands))
     location = _place(field, trigger, axes, setup.phase_centre_rad[first_step], settings)
     if settings.veto and not brightness.flux < brightness.steady_flux:
-        location = _follow_drift(images, field, trigger, _judge_curvature(location, focus, phased.freq_hz.mean()), settings)
+        location = _follow_drift(
+            images,
+            field,
+            trigger,
+            _judge_curvature(location, focus, phased.freq_hz.mean()),
+            settings,
+        )
     return ImageMeasurement(
         bands=bands,
         curve=curve,
-        view=_view(setup, trigger, phased, window, spectrum),
+        view=_view(images, trigger, phased, window, spectrum),
         location=location,
         focus=focus,
         brightness=brightness,
@@ -171,7 +177,11 @@ def _judge_curvature(location: Location, focus: Focus, freq_hz: float) -> Locati
 
 
 def _follow_drift(
-    images: StoredImages, field: FieldImages, trigger: ImageTrigger, location: Location, settings: LocaliseSettings
+    images: StoredImages,
+    field: FieldImages,
+    trigger: ImageTrigger,
+    location: Location,
+    settings: LocaliseSettings,
 ) -> Location:
     """As `moving` if the peak of the pulse's second half is clearly not that of its first."""
     trial, half = trigger.trial, trigger.trial.width // 2
@@ -183,7 +193,10 @@ def _follow_drift(
         return location
     axes = axes_about(direction_of(trigger.offset))
     fits = [fit_peak(replace(each, uvw=each.uvw @ axes.T), np.zeros(2)) for each in fringes]
-    move = fits[1].offset - fits[0].offset
+    first, second = (_follow_flare(field, trigger.offset, each) for each in halves)
+    move = (
+        fits[1].offset - fits[0].offset + (direction_of(second) - direction_of(first)) @ axes[:2].T
+    )
     uv = fringes[0].uvw.reshape(-1, 3) @ axes[:2].T
     turn_rad = (
         2 * np.pi * np.sqrt(np.average((uv @ move) ** 2, weights=fringes[0].variance.ravel()))
@@ -197,6 +210,16 @@ def _follow_drift(
     rate_rad_s = np.hypot(*move) / np.ptp(mjd) / SECONDS_PER_DAY
     is_moving = sigmas > _CLEAR_SIGMAS and rate_rad_s > _SLOWEST_RAD_S
     return location.moving(rate_rad_s, sigmas) if is_moving else location
+
+
+def _follow_flare(field: FieldImages, offset: NDArray, trial: Trial) -> NDArray[np.float64]:
+    """(2,) the offset, moved as far as a flare at that place was followed during a trial."""
+    is_here, moved, total = near(field, offset, trial), np.zeros(2), 1e-300
+    for chunk, own, _ in field.overlaps(range(trial.start, trial.stop)):
+        for flare in (each for each in chunk.flares if is_here(each.offset)):
+            flux = np.abs(flare.flux[own].sum(axis=1, dtype=float))
+            moved, total = moved + flux @ flare.shift[own], total + flux.sum()
+    return offset + moved / total
 
 
 def _phase(images: StoredImages, field: FieldImages, offset: NDArray, trial: Trial) -> Fringes:
@@ -215,10 +238,10 @@ def _phase(images: StoredImages, field: FieldImages, offset: NDArray, trial: Tri
 
 
 def _view(
-    setup: Setup, trigger: ImageTrigger, phased: Fringes, window: slice, spectrum: NDArray
+    images: StoredImages, trigger: ImageTrigger, phased: Fringes, window: slice, spectrum: NDArray
 ) -> ClosureView:
     """As if closure had found the phased visibilities, with all their sub-bands added."""
-    bands = np.zeros(len(setup.freq_hz), bool)
+    bands = np.zeros(len(images.setup.freq_hz), bool)
     bands[window] = True
     as_closure = Trigger(
         start=trigger.steps.start,
@@ -230,10 +253,13 @@ def _view(
         n_live_bands=len(bands),
         significance=trigger.significance,
         false_alarms=trigger.false_alarms,
+        round=0,
     )
     values, variance = phased.values[:, None], phased.variance[:, None]
     present = (variance > 0).astype(np.float32)
-    view, _ = view_closure(Cutout(as_closure, values, 0 * values, variance, present, present))
+    view, _ = view_closure(
+        Cutout(as_closure, images, values, 0 * values, variance, present, present)
+    )
     return replace(view, spectrum=spectrum)
 
 

@@ -176,7 +176,9 @@ def _place(
         is_inside = location.origin == "field"
         if is_inside or focus.explained > _FOCUSED:  # else only its delays have placed it
             offset = direction[:2] if is_inside else placed.offset
-            fluxes, confusion = form_beam(cutout.source, cutout, gains, direction, curve.steps, bands)
+            fluxes, confusion = form_beam(
+                cutout.source, cutout, gains, direction, curve.steps, bands
+            )
             modelled = sky.modelled_flux(step, offset, bands) if is_inside else (0.0, 0.0)
             pulse = _within(curve.pulse, curve.steps)
             brightness = measure_brightness(fluxes, pulse, modelled, confusion)

@@ -27,7 +27,7 @@ from triflare.measure.wavefronts import Wavefront, search_wavefronts
 _MIN_ANTENNAS = 8  # fewer cannot rule out chance
 _HORIZON_DEG = 5.0
 _MIN_ALIGNMENT = 0.7
-_LEAD_OVER_FIELD = 0.15  # in alignment
+_LEAD_OVER_FIELD = (0.97, 1.0), (0.15, 0.03)  # at two alignments, the lead that each needs
 _EVEN_SCATTER = 0.6  # of the amplitudes, over their mean
 _OTHER_LOBE_RAD = 4.0  # rms phase over the baselines, between two directions
 _NO_NOISE = 1e-6  # as a variance, so that the scatter of a tone's phases sets its fit's error
@@ -92,7 +92,8 @@ class EmitterSearch:
             direction = _rotation_to_uvw(single, self._ground_m) @ wavefront.direction
             if not location and direction[2] > 0 and np.hypot(*direction[:2]) <= self._radius:
                 return None
-            if fit > _alignment_in_field(single, self._radius) + _LEAD_OVER_FIELD:
+            lead = np.interp(fit, *_LEAD_OVER_FIELD)
+            if fit > _alignment_in_field(single, self._radius) + lead:
                 found = location or self._place(single, direction, wavefront.ambiguity_rad)
                 return Emitter(wavefront, found)
         return None

@@ -17,7 +17,7 @@ from triflare.measure.fitting import RIVAL_LOG_ODDS
 from triflare.measure.tones import Tone
 
 _CELLS_KEPT = 768
-_LEVELS = 42
+_LEVELS = 56
 _MAX_ANTENNAS = 40
 _EXPECTED_ALIGNMENT = 0.8
 _DISMISSED = 20.0  # log odds below the best cell
