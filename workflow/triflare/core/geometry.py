@@ -76,7 +76,7 @@ def track_uvw_m(setup: Setup) -> NDArray[np.float64]:
 def from_phase_centre(offset: ArrayLike) -> NDArray[np.float64]:
     """(..., 3) l, m and n - 1 of offsets (..., 2): times uvw, the extra path to the source."""
     offset = np.asarray(offset, float)
-    n = np.sqrt(np.maximum(1 - np.sum(offset**2, axis=-1, keepdims=True), 0))
+    n = np.sqrt(np.maximum(1 - np.vecdot(offset, offset), 0))[..., None]
     return np.concatenate([offset, n - 1], axis=-1)
 
 

@@ -41,9 +41,12 @@ def measure_brightness(
     peak, error, level = _fit_peak(flux, precision, pulse)
     usual = measure_changes(Curves(*(each * (precision > 0)[:, None] for each in curves)), pulse)
     scatter = float(usual.scatter[0])
-    error = np.sqrt(error**2 + np.fmax(scatter**2 - usual.error[0] ** 2, 0))
     level *= abs(level) > _SIDE_LOBE_SIGMAS * confusion
     steady_flux, nearby_flux = (max(each + level, 0.0) for each in modelled)
+    excess = np.fmax(scatter**2 - usual.error[0] ** 2, 0)
+    if peak < steady_flux:  # then the scatter is the source's own, and only blurs its level
+        excess *= (pulse.stop - pulse.start) / len(flux)
+    error = np.sqrt(error**2 + excess)
     return Brightness(peak, float(error), steady_flux, nearby_flux, scatter)
 
 

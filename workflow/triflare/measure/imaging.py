@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triflare.core.geometry import dip_of_warped, from_phase_centre
+from triflare.core.jit import kernel
 from triflare.measure.fringes import Fringes, phasor
 
 _PIXELS_PER_FRINGE = 3  # of the longest baseline in an image
@@ -63,16 +64,19 @@ class Imager:
             np.sort(lengths[weight > 0])[:_COARSE_BASELINES][-1],
         )
         self._n_peaks = int(np.clip(_PEAK_BUDGET // fringes.values.size, *_PEAKS_FOLLOWED))
+        self._patches: dict[tuple[float, ...], list[Peak]] = {}
 
     def reach(self, n_pixels: int) -> float:
         """The radius of the field that so many pixels along a side can hold."""
         return n_pixels / (2 * _PIXELS_PER_FRINGE * self._coarse)
 
-    def find_peaks(self, radius: float) -> list[Peak]:
+    def find_peaks(self, radius: float, most: int = 0) -> list[Peak]:
         """The highest peak and its rivals, to a third of the finest fringe, highest first.
 
-        The field shrinks if even the short baselines would need too many pixels for it.
+        The field shrinks if even the short baselines would need too many pixels for it. Without
+        `most`, as many peaks are followed as is cheap.
         """
+        most = most or self._n_peaks
         radius = min(radius, self.reach(_FIELD_PIXELS[1]))
         edge = from_phase_centre((radius, 0))[2]
         side = 2 * (radius - np.hypot(*self._tilt) * edge)
@@ -81,11 +85,11 @@ class Imager:
         peaks = [Peak(0.0, np.zeros(2))]
         while True:
             pixel = side / n_pixels
-            patches = (self._patch_peaks(peak.offset, pixel, n_pixels, edge) for peak in peaks)
+            patches = (self._patch_peaks(*peak.offset, pixel, n_pixels, edge) for peak in peaks)
             found = sorted(chain(*patches), key=lambda peak: -peak.significance)
             peaks = [
                 peak
-                for peak in found[: self._n_peaks]
+                for peak in found[:most]
                 if peak.significance >= _RIVAL_HEIGHT * found[0].significance
             ]
             if pixel <= finest:
@@ -94,9 +98,18 @@ class Imager:
             n_pixels = min(int(side / finest) + 1, _PATCH_PIXELS)
 
     def _patch_peaks(
-        self, centre: NDArray[np.float64], pixel: float, n_pixels: int, edge: float
+        self, east: float, north: float, pixel: float, n_pixels: int, edge: float
+    ) -> list[Peak]:
+        """Each patch is imaged once."""
+        if (patch := (east, north, pixel, n_pixels, edge)) not in self._patches:
+            self._patches[patch] = self._find_patch_peaks(*patch)
+        return self._patches[patch]
+
+    def _find_patch_peaks(
+        self, east: float, north: float, pixel: float, n_pixels: int, edge: float
     ) -> list[Peak]:
         """`edge` is n - 1 at the edge of the field."""
+        centre = np.array([east, north])
         used = self._lengths * pixel * _PIXELS_PER_FRINGE <= 1.001
         fringes = self._fringes.select(used).toward(centre)
         if not fringes.variance.any():
@@ -107,10 +120,10 @@ class Imager:
         dip = dip_of_warped(x, y[:, None], self._tilt)
         inside = dip >= edge
         image = self._image(fringes, pixel, np.where(inside, dip - centre_dip, 0))
-        image[~inside] = 0
+        image[~inside], sigma = 0, fringes.sigma
         return [
-            Peak(image[i, j] / fringes.sigma, np.array([x[j], y[i]]) - self._tilt * dip[i, j])
-            for i, j in _summits(image, self._n_peaks)
+            Peak(height / sigma, np.array([x[j], y[i]]) - self._tilt * dip[i, j])
+            for height, i, j in sorted(_summits(image), reverse=True)[: self._n_peaks]
         ]
 
     def _image(self, fringes: Fringes, pixel: float, dip: NDArray) -> NDArray[np.float32]:
@@ -127,10 +140,18 @@ class Imager:
         return image
 
 
-def _summits(image: NDArray[np.float32], count: int) -> NDArray[np.intp]:
-    """(summit, 2) the highest positive pixels that no neighbour exceeds."""
-    padded = np.pad(image, 1)
-    rows, columns = np.nonzero(image > _RIVAL_HEIGHT * max(image.max(), 0))
-    heights = image[rows, columns]
-    top = np.all([heights >= padded[rows + i, columns + j] for i, j in np.ndindex(3, 3)], axis=0)
-    return np.column_stack([rows, columns])[top][np.argsort(-heights[top])[:count]]
+@kernel
+def _summits(image: NDArray[np.float32]) -> list[tuple[float, int, int]]:
+    """The high pixels that no neighbour exceeds: the top of a parabola there, row and column."""
+    padded = np.zeros((image.shape[0] + 2, image.shape[1] + 2))
+    padded[1:-1, 1:-1] = image
+    summits = []
+    for i, j in np.argwhere(image > _RIVAL_HEIGHT * max(image.max(), 0)):
+        around = padded[i : i + 3, j : j + 3]
+        top = height = around[1, 1]
+        if height == around.max():
+            for before, after in (around[0, 1], around[2, 1]), (around[1, 0], around[1, 2]):
+                if before * after != 0 and before + after < 2 * height:
+                    top += (after - before) ** 2 / (8 * (2 * height - before - after))
+            summits.append((top, i, j))
+    return summits

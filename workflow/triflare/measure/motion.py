@@ -59,7 +59,9 @@ def find_motion(
     both = replace(first, values=first.values + second.values, variance=2 * first.variance)
     step_s = np.ptp(setup.mjd[steps]) * SECONDS_PER_DAY / 2
     imager = Imager(both)
-    peaks = imager.find_peaks(min(_FASTEST_RAD_S * step_s, _WIDEST_RAD, imager.reach(_MOST_PIXELS)))
+    peaks = imager.find_peaks(
+        min(_FASTEST_RAD_S * step_s, _WIDEST_RAD, imager.reach(_MOST_PIXELS)), 1
+    )
     if not peaks:
         return location
     fit = fit_peak(both, peaks[0].offset)

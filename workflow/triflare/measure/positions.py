@@ -26,6 +26,7 @@ from triflare.measure.support import alignment, antenna_phasors, chance_of_fit, 
 _HALF_POWER_RADII = 2  # searched by default: to about the primary beam's first null
 _WIDEST_FIELD_RAD = np.radians(75)
 _CHEAP_PIXELS = 512  # a compact array looks past its field, for a source that a grating lobe mimics
+_FIRST_PEAKS = 3
 _MIN_EXPLAINED = 0.5  # antenna phases 30 degrees rms off the plane wave leave this much
 _MAX_ERROR = 0.1  # of the field's radius
 _KNOWN_ALIGNMENT = 0.95  # only a grating lobe fits as well, and a known source has none
@@ -85,16 +86,18 @@ def search_radius(setup: Setup, settings: LocaliseSettings) -> float:
     return np.sin(np.fmin(np.radians(settings.field_radius_deg) or beam_rad, _WIDEST_FIELD_RAD))
 
 
-def find_source(fringes: Fringes, radius: float, settings: LocaliseSettings) -> SourceFit:
-    """Image the field and fit its peaks. Raises NoPositionError."""
+def find_source(
+    fringes: Fringes, radius: float, settings: LocaliseSettings, *, look_beyond: bool = True
+) -> SourceFit:
+    """Image the field and fit its peaks. Raises NoPositionError.
+
+    Most triggers have no position, so rivals are sought only once the highest peaks promise one.
+    """
     imager = Imager(fringes)
-    searched = np.clip(imager.reach(_CHEAP_PIXELS), radius, np.sin(_WIDEST_FIELD_RAD))
+    _require_support(_fit_peaks(fringes, imager.find_peaks(radius, _FIRST_PEAKS)), settings)
+    wide = imager.reach(_CHEAP_PIXELS) if look_beyond else radius
+    searched = max(min(wide, np.sin(_WIDEST_FIELD_RAD)), radius)
     return _judge(_fit_peaks(fringes, imager.find_peaks(searched)), radius, settings)
-
-
-def find_near_centre(fringes: Fringes, radius: float, settings: LocaliseSettings) -> SourceFit:
-    """The same, with no look beyond the radius."""
-    return _judge(_fit_peaks(fringes, Imager(fringes).find_peaks(radius)), radius, settings)
 
 
 def refit_known_source(
@@ -170,13 +173,17 @@ def _fit_peaks(fringes: Fringes, peaks: list[Peak]) -> list[Fit]:
     return sorted(fits, key=lambda fit: -fit.fringes.significance)
 
 
-def _judge(fits: list[Fit], radius: float, settings: LocaliseSettings) -> SourceFit:
-    """The first and best of the fits, if it passes every test."""
+def _require_support(fits: list[Fit], settings: LocaliseSettings) -> None:
     if not fits or chance_of_fit(fits[0]) > settings.max_chance:
         raise NoPositionError(
             "no direction in the field fits the phases beyond chance: the data are uncalibrated, "
             "the antennas too few, or the source elsewhere"
         )
+
+
+def _judge(fits: list[Fit], radius: float, settings: LocaliseSettings) -> SourceFit:
+    """The first and best of the fits, if it passes every test."""
+    _require_support(fits, settings)
     best, floor_rad = fits[0], np.radians(settings.phase_floor_deg)
     if explained_share(best.fringes) < _MIN_EXPLAINED:
         raise NoPositionError("the image's peak holds too little of the event")

@@ -14,6 +14,7 @@ from triflare.measure.changes import Curves, measure_changes
 _LEAST_MARGIN_STEPS, _MARGIN_WIDTHS = 32, 6
 _MOST_BANDS = 4
 _STEPS_AT_ONCE = 128
+_LEAST_JITTER = 1e-3  # of its power, so that no one baseline speaks for all
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,7 @@ def _add_powers(data: NDArray, weight: NDArray, units: NDArray, sums: NDArray) -
                 total += now.real**2 + now.imag**2
                 pairs += 1
         if jitter > 0:
+            jitter += _LEAST_JITTER * total
             units[0, baseline], units[1, baseline] = pairs / jitter, total / jitter
     for step in range(n_steps):
         following = min(step + 1, n_steps - 1)

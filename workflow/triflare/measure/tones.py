@@ -15,6 +15,7 @@ from triflare.measure.fringes import Fringes, phasor
 from triflare.measure.support import antenna_phasors
 
 _N_BEATS = 3
+_MOST_TURNS = 1e6  # across the array, whose phase single precision still holds
 
 
 class Tone(NamedTuple):
@@ -25,7 +26,7 @@ class Tone(NamedTuple):
 
 def measure_tones(fringes: Fringes, radius_m: float) -> list[Tone]:
     """Beats up to half the band, then the strongest part of the band itself. Those that show
-    no more than noise are left out."""
+    no more than noise, or are too high for the array, are left out."""
     values = fringes.values * phasor(fringes.uvw[..., 2]) / np.float32(fringes.sigma)
     n_bands, variance = len(values), fringes.variance / np.float32(fringes.sigma**2)
     lags = np.unique(np.geomspace(1, max(n_bands // 2, 1), _N_BEATS).astype(int))
@@ -36,7 +37,8 @@ def measure_tones(fringes: Fringes, radius_m: float) -> list[Tone]:
     near = np.abs(fringes.freq_hz - strongest_hz) <= reach_hz
     freq_hz = fringes.freq_hz[near].mean()
     tones.append(_reduce(freq_hz, values[near].sum(axis=0), variance[near].sum(), is_beat=False))
-    return [tone for tone in tones if tone]
+    highest_hz = _MOST_TURNS * SPEED_OF_LIGHT_M_S / radius_m
+    return [tone for tone in tones if tone and tone.freq_hz < highest_hz]
 
 
 def _beat(values: NDArray, variance: NDArray, freq_hz: NDArray, lag: int) -> Tone | None:

@@ -17,7 +17,7 @@ from triflare.measure.positions import (
     NoPositionError,
     SourceFit,
     describe_curvature,
-    find_near_centre,
+    find_source,
 )
 from triflare.measure.settings import LocaliseSettings
 from triflare.measure.support import alignment, antenna_phasors, log_chance_aligned
@@ -29,6 +29,7 @@ _HORIZON_DEG = 5.0
 _MIN_ALIGNMENT = 0.7
 _LEAD_OVER_FIELD = (0.97, 1.0), (0.15, 0.03)  # at two alignments, the lead that each needs
 _EVEN_SCATTER = 0.6  # of the amplitudes, over their mean
+_FIELD_PEAKS = 8
 _OTHER_LOBE_RAD = 4.0  # rms phase over the baselines, between two directions
 _NO_NOISE = 1e-6  # as a variance, so that the scatter of a tone's phases sets its fit's error
 _PATCH_ERRORS, _PATCH_RAD = 10.0, 30.0  # the radius imaged about a tone's direction, and its least
@@ -111,7 +112,7 @@ class EmitterSearch:
         finest_rad = 1 / (fit.slopes.min() * fringes.freq_hz[0] / single.freq_hz[0])
         radius = min(max(_PATCH_ERRORS * error_rad, _PATCH_RAD * finest_rad), 0.5)
         try:
-            closer = find_near_centre(fringes, radius, self._settings)
+            closer = find_source(fringes, radius, self._settings, look_beyond=False)
         except NoPositionError:
             return SourceFit(axes[2], error_rad, has_rival=True)
         return closer._replace(direction=closer.direction @ axes)
@@ -175,7 +176,7 @@ def _rotation_to_uvw(single: Fringes, ground_m: NDArray[np.float64]) -> NDArray[
 
 def _alignment_in_field(single: Fringes, radius: float) -> float:
     """The best that a plane wave from within the field does."""
-    peaks = Imager(single).find_peaks(radius)
+    peaks = Imager(single).find_peaks(radius, _FIELD_PEAKS)
     return max(
         (alignment(antenna_phasors(single.toward(peak.offset).values[0])) for peak in peaks),
         default=0.0,

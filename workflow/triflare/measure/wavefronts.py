@@ -94,7 +94,8 @@ def _path(along: NDArray, square: NDArray, curvature: NDArray) -> NDArray:
     """The same in array radii, in a form that single precision keeps exact for a plane wave.
     The antenna's position has that part along the direction, and that square."""
     lead = 2 * along - curvature * square
-    return lead / (1 + sqrt(1 + 1e-5 - curvature * lead))
+    squared = 1 - curvature * lead
+    return lead / (1 + sqrt(where_greater(squared, 0, squared, 0)))
 
 
 @kernel
