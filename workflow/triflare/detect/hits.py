@@ -5,13 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from triflare.core.robust import MEDIAN_SIGMAS
+from triflare.detect.dips import discount_by_dips
 from triflare.detect.methods import METHODS
 from triflare.detect.outliers import MIN_GROUPS_FOR_OUTLIERS
 from triflare.detect.significances import Significances
 from triflare.detect.trials import delay_steps
 
-_LEAST_SCALED = 3.0  # sigmas
 _IN_TIME = "trial", "scan", "start", "width", "flank"
 _IN_BAND = "level", "dm_index", "first_band", "stop_band"
 # The significance of a dip is negative. `sweep` is the delay of the lowest band, in steps.
@@ -36,6 +35,8 @@ def list_hits(view: Significances, lowest: float) -> Hits:
 
     def add(significance: NDArray[np.float32], dm_index: int, level: int | None) -> None:
         """Rows are the groups of one `level`, or else the levels."""
+        if method.cleans:
+            significance = discount_by_dips(significance, *view.runs)
         row, trial = np.nonzero((np.abs(significance) if method.cleans else significance) >= lowest)
         hits = _place_in_time(view, trial, dm_index)
         hits["significance"], hits["narrowband"] = significance[row, trial], level is not None
@@ -48,25 +49,13 @@ def list_hits(view: Significances, lowest: float) -> Hits:
         n_trials[level is not None] += int(np.count_nonzero(~np.isnan(significance)))
 
     undispersed = view.broadband(0)
-    add(_against_usual_dips(undispersed, view.scores.width), 0, None)
+    add(undispersed, 0, None)
     for dm_index in range(1, len(view.dms)):
-        add(_against_usual_dips(view.broadband(dm_index), view.scores.width), dm_index, None)
+        add(view.broadband(dm_index), dm_index, None)
     for level, groups in enumerate(view.levels):
         if method.separates_narrowband and len(groups) >= MIN_GROUPS_FOR_OUTLIERS:
             add(view.narrowband(level), 0, level)
     return Hits(np.concatenate(tables), n_trials[0], n_trials[1], undispersed)
-
-
-def _against_usual_dips(significance: NDArray[np.float32], width: NDArray) -> NDArray[np.float32]:
-    """Scale each filter's (level, trial) dips by their median. A sky that curves makes a wide
-    filter dip all the time, and taking such steps out would only make it dip further."""
-    scaled = significance.copy()
-    for row in scaled:
-        for trials in np.split(row, np.flatnonzero(np.diff(width)) + 1):
-            if np.any(trials < -_LEAST_SCALED):
-                dips = trials < 0
-                trials[dips] /= max(-np.median(trials[dips]) / MEDIAN_SIGMAS, 1)
-    return scaled
 
 
 def _place_in_time(view: Significances, trial: NDArray[np.intp], dm_index: int) -> NDArray[np.void]:

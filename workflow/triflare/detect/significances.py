@@ -21,7 +21,7 @@ class Significances:
         self.dms = list_dms(setup, scores.settings)
         changes = (np.diff(scores.width) != 0) | (np.diff(setup.scan[scores.start]) != 0)
         self._edges = np.concatenate([[0], np.flatnonzero(changes) + 1, [len(scores.start)]])
-        self._runs = self._edges, scores.filters[self._edges[:-1]]
+        self.runs = self._edges, scores.filters[self._edges[:-1]]  # each of one filter in one scan
         scan_steps = np.bincount(setup.scan)[setup.scan[scores.start]]
         self._keeps_drift = keeps_drift(scores.filters, scan_steps)
         self._rows = np.cumsum([0, *map(len, self.levels)])
@@ -33,7 +33,7 @@ class Significances:
             scores = self.group_scores(level, dm_index)
             scores = np.where(self.outliers(scores), np.nan, scores)
             sums[level] = add_scores(scores, self._keeps_drift)
-        return remove_floors(sums, *self._runs)
+        return remove_floors(sums, *self.runs)
 
     def narrowband(self, level: int) -> NDArray[np.float32]:
         """(group, trial) significance of the groups that stand out of the band, else 0."""
@@ -41,7 +41,7 @@ class Significances:
         outliers = self.outliers(scores)
         significance = np.where(np.isnan(scores), np.nan, np.float32(0))
         for group in np.flatnonzero(outliers.any(axis=1)):
-            above_floor = remove_floors(scores[group, None], *self._runs)[0]
+            above_floor = remove_floors(scores[group, None], *self.runs)[0]
             significance[group, outliers[group]] = above_floor[outliers[group]]
         return significance
 

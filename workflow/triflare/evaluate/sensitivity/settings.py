@@ -5,7 +5,14 @@ from dataclasses import dataclass
 from triflare.core.settings import setting
 from triflare.evaluate.public_data import VLA_BACKGROUND
 
-EXPERIMENTS = "faintest", "real_background", "false_alarms", "interference", "flares"
+EXPERIMENTS = (
+    "faintest",
+    "real_background",
+    "false_alarms",
+    "interference",
+    "flares",
+    "closure_skies",
+)
 
 
 @dataclass(frozen=True)
