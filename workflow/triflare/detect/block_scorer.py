@@ -16,7 +16,7 @@ from triflare.detect.pyramid import FilteredGroup, walk_pyramid
 from triflare.detect.settings import DetectSettings
 from triflare.detect.trials import COARSE_LEVEL_GROUPS, Block, list_dms, list_levels, tries_dm
 
-_LEAKAGE_ERROR = 0.4  # on arrays of up to _FEW_ANTENNAS, when all baselines are downweighted
+_LEAKAGE_ERROR = 0.6  # on arrays of up to _FEW_ANTENNAS, when all baselines are downweighted
 _FEW_ANTENNAS = 10
 
 
