@@ -1,7 +1,7 @@
 """Decide from the files' row indices where each of their rows and channels goes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ from triflare.ingest.antennas import Antennas, gather_antennas
 from triflare.ingest.indexed_files import IndexedFile
 from triflare.ingest.reader import Window
 from triflare.ingest.schedule import Schedule, plan_schedule, stamp_repeats
+from triflare.ingest.selection import choose_channels, choose_steps, require_channels
 from triflare.ingest.settings import IngestSettings
 from triflare.ingest.subbands import plan_subbands
 from triflare.ingest.sums import Routes, route_channels
@@ -39,11 +40,8 @@ class Arrangement:
     n_channels: int  # distinct, before averaging
     n_repeated_channels: int
     w_offset_rad: float  # how far w points from a centre that is therefore unknown; 0 if none is
-
-    @property
-    def n_averaged_rows(self) -> int:
-        """Rows that are left out because they span several steps."""
-        return sum(int(file.stamps["count"][file.step < 0].sum()) for file in self.files)
+    n_averaged_rows: int  # that are left out because they span several steps
+    signature: str  # where the files start, on the sky and in frequency, whatever is selected
 
 
 @dataclass(frozen=True)
@@ -60,6 +58,10 @@ def arrange(inputs: Sequence[IndexedFile], settings: IngestSettings) -> Arrangem
     if len(telescopes) > 1:
         raise InputError(f"its files come from different telescopes: {', '.join(telescopes)}")
     found, hands = _find_windows(inputs)
+    n_repeated = sum(int(np.sum(~entry.kept)) for entry in found)
+    all_hz = np.concatenate([w.window.freq_hz[w.kept] for w in found])
+    require_channels(all_hz, settings)
+    found = [replace(w, kept=w.kept & choose_channels(w.window.freq_hz, settings)) for w in found]
     read = [entry for entry in found if entry.kept.any()]
     merged, places = channels.merge_channels([w.window for w in read], [w.kept for w in read])
     numbers = [np.array([w.number for w in read if w.file == k], int) for k in range(len(inputs))]
@@ -78,6 +80,13 @@ def arrange(inputs: Sequence[IndexedFile], settings: IngestSettings) -> Arrangem
     for check, own_stamps, step in zip(checks, stamps, schedule.step_of_stamp, strict=True):
         wrong_steps = step[np.isin(own_stamps["field"], list(check.wrong_fields)) & (step >= 0)]
         centre_rad[np.isin(schedule.time_grid.scan, schedule.time_grid.scan[wrong_steps])] = np.nan
+    pairs = zip(stamps, schedule.step_of_stamp, strict=True)
+    n_averaged = sum(int(own["count"][step < 0].sum()) for own, step in pairs)
+    signature = "{:.2f} {:.2f} {:.0f}".format(
+        *np.degrees(schedule.stated_centre_rad[0]), all_hz.min() / 1e3
+    )
+    chosen = choose_steps(schedule.field_name, schedule.field_id, schedule.scan_number, settings)
+    schedule, centre_rad = schedule.select(chosen), centre_rad[chosen]
     bands = plan_subbands(
         merged.freq_hz, merged.width_hz, antennas.xyz_m, antennas.diameter_m, settings
     )
@@ -107,9 +116,9 @@ def arrange(inputs: Sequence[IndexedFile], settings: IngestSettings) -> Arrangem
         antenna, step = antennas.index_in_file[k], schedule.step_of_stamp[k]
         sign = checks[k].sign
         files.append(FileArrangement(indexed, stamps[k], step, antenna, numbers[k], routes, sign))
-    n_repeated = sum(int(np.sum(~entry.kept)) for entry in found)
     offset_rad = max((angle for c in checks for angle in c.wrong_fields.values()), default=0.0)
-    return Arrangement(setup, schedule, tuple(files), len(merged.freq_hz), n_repeated, offset_rad)
+    counts = len(merged.freq_hz), n_repeated
+    return Arrangement(setup, schedule, tuple(files), *counts, offset_rad, n_averaged, signature)
 
 
 def _find_windows(

@@ -7,12 +7,19 @@ import numpy as np
 from triflare.core.visibilities import Visibilities
 from triflare.ingest.reader import RawSamples
 from triflare.ingest.sample_traits import zero_chance
+from triflare.ingest.selection import (
+    choose_channels,
+    choose_steps,
+    renumber_scans,
+    require_channels,
+)
 from triflare.ingest.settings import IngestSettings
 from triflare.ingest.subbands import plan_subbands
 from triflare.ingest.sums import Placement, Sums, route_channels
 
 
 def average_visibilities(vis: Visibilities, settings: IngestSettings) -> Visibilities:
+    vis = _select(vis, settings)
     setup = vis.setup
     bands = plan_subbands(
         setup.freq_hz, setup.bandwidth_hz, setup.antenna_xyz_m, setup.dish_diameter_m, settings
@@ -32,3 +39,21 @@ def average_visibilities(vis: Visibilities, settings: IngestSettings) -> Visibil
             RawSamples(data, flags, weights), Placement(cell, window, sign), routes, zeros_are_data
         )
     return Visibilities(averaged, *sums.finish(), vis.uvw_m)
+
+
+def _select(vis: Visibilities, settings: IngestSettings) -> Visibilities:
+    """They have one field, without a name, and their scans count from 1."""
+    if not (settings.field or settings.scans or settings.mhz):
+        return vis
+    setup, zeros = vis.setup, np.zeros_like(vis.setup.scan)
+    require_channels(setup.freq_hz, settings)
+    channels = np.flatnonzero(choose_channels(setup.freq_hz, settings))
+    steps = choose_steps(np.full(len(zeros), ""), zeros, setup.scan - setup.scan[0] + 1, settings)
+    part = replace(
+        setup.select_steps(steps),
+        scan=renumber_scans(setup.scan, steps),
+        freq_hz=setup.freq_hz[channels],
+        bandwidth_hz=setup.bandwidth_hz[channels],
+    )
+    where = np.ix_(channels, np.arange(len(setup.polarisations)), steps)
+    return Visibilities(part, vis.data[where], vis.weight[where], vis.uvw_m[steps])

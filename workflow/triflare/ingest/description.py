@@ -9,13 +9,14 @@ from numpy.typing import NDArray
 from triflare.core.visibilities import Setup
 from triflare.ingest.arrangement import Arrangement
 from triflare.ingest.coverage import Coverage
+from triflare.ingest.selection import as_runs, list_fields
 from triflare.ingest.unsearched import LABEL, say_unsearched
 
 _MJD_ZERO = datetime(1858, 11, 17)
 
 
 def describe(arrangement: Arrangement) -> str:
-    setup = arrangement.setup
+    setup, schedule = arrangement.setup, arrangement.schedule
     formats = Counter(file.indexed.dataset.format for file in arrangement.files)
     n_bands, _, n_steps, n_baselines = setup.shape
     dish = f", {setup.dish_diameter_m:.3g} m across" if setup.dish_diameter_m > 0 else ""
@@ -30,6 +31,8 @@ def describe(arrangement: Arrangement) -> str:
         "Start": f"{_MJD_ZERO + timedelta(days=setup.mjd[0]):%Y-%m-%d %H:%M:%S} UTC",
         "Time": f"{_count(n_steps, 'step')} of {_span(setup.step_s, 4)} s "
         f"in {_count(len(setup.scans), 'scan')}",
+        "Field names": list_fields(schedule.field_name, schedule.field_id),
+        "Scan numbers": as_runs(schedule.scan_number),
         "Phase centre": _describe_pointing(arrangement),
         "Frequency": f"{_count(arrangement.n_channels, 'channel')}, {_span(edges_mhz, 7)} MHz",
         "Sub-bands": f"{n_bands} of {_span(setup.bandwidth_hz / 1e6, 4)} MHz",

@@ -1,15 +1,23 @@
 """Which format a path holds and which files belong to it, from content and not from suffix."""
 
 import re
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterable, Sequence
+from os import PathLike
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from triflare.core.errors import InputError
 from triflare.ingest.refusals import reading
 
+if TYPE_CHECKING:
+    from pyuvdata import UVData
+
+Input: TypeAlias = "str | PathLike[str] | Iterable[str | PathLike[str]] | UVData"  # one observation
+
 MEASUREMENT_SET, UVFITS, UVH5 = "Measurement Set", "UVFITS", "UVH5"
 MIRIAD, MWA = "MIRIAD", "MWA correlator FITS"
+UVDATA = "UVData"  # pyuvdata's object, in memory
 _FORMATS = f"{MEASUREMENT_SET}, {UVFITS}, {UVH5}, {MIRIAD} or {MWA}"
 _HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 # The MWA's archive names its files, and their names carry the coarse channel.
@@ -32,10 +40,18 @@ class Dataset(NamedTuple):
     format: str
     path: Path  # as the user named it
     members: tuple[Path, ...] = ()  # an MWA observation's files
+    in_memory: Any = None  # a UVData
 
 
-def find_datasets(paths: Sequence[Path]) -> list[Dataset]:
-    """The datasets that the paths name, each once. MWA files of one observation make one."""
+def find_datasets(observation: Input) -> list[Dataset]:
+    """The datasets that some paths name, each once. MWA files of one observation make one."""
+    pyuvdata = sys.modules.get(
+        "pyuvdata"
+    )  # slow to import, and loaded if one of its objects exists
+    if pyuvdata and isinstance(observation, pyuvdata.UVData):
+        (name, *_) = observation.filename or [UVDATA]
+        return [Dataset(UVDATA, Path(name), in_memory=observation)]
+    paths = [observation] if isinstance(observation, str | PathLike) else list(observation)
     if not paths:
         raise InputError("no file given; an observation needs at least one")
     distinct = list({Path(path).resolve(): Path(path) for path in paths}.values())

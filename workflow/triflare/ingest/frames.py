@@ -25,6 +25,7 @@ class Field:
     equinox: float = 2000.0
     projected: bool = True  # False if the correlator's phases were never tracked to the centre
     uvw_in_icrs: bool = False  # True if v points to ICRS north whatever the frame
+    name: str = ""
 
 
 ZENITH = Field("altaz", 0.0, np.pi / 2, projected=False)

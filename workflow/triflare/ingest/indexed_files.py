@@ -58,6 +58,10 @@ def _choose_reader(dataset: files.Dataset, settings: IngestSettings) -> Callable
         from triflare.ingest.formats.uvfits import UvfitsReader
 
         return partial(copy, UvfitsReader(dataset.path))  # its header is parsed once
+    if dataset.format == files.UVDATA:
+        from triflare.ingest.formats.uvdata import open_uvdata
+
+        return cache(partial(open_uvdata, dataset.in_memory))
     if dataset.format == files.MIRIAD:
         from triflare.ingest.formats.miriad import open_miriad
 

@@ -1,8 +1,6 @@
 """Open an observation: one or more files that follow one another in time or frequency."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -12,7 +10,7 @@ from triflare.ingest.arrangement import Arrangement, arrange
 from triflare.ingest.batches import read_batches
 from triflare.ingest.coverage import measure_coverage, require_searchable
 from triflare.ingest.description import describe
-from triflare.ingest.files import find_datasets
+from triflare.ingest.files import Input, find_datasets
 from triflare.ingest.indexed_files import index_dataset
 from triflare.ingest.settings import IngestSettings
 from triflare.ingest.weight_scale import find_weight_scale
@@ -33,10 +31,10 @@ class OpenedObservation:
         return describe(self.arrangement)
 
 
-def open_observation(paths: Sequence[Path], settings: IngestSettings) -> OpenedObservation:
+def open_observation(paths: Input, settings: IngestSettings) -> OpenedObservation:
     """Read headers and row metadata, and refuse what they already show cannot be searched."""
     datasets = find_datasets(paths)
-    name = str(paths[0]) + (f" (and {len(datasets) - 1} more)" if len(datasets) > 1 else "")
+    name = str(datasets[0].path) + (f" (and {len(datasets) - 1} more)" if len(datasets) > 1 else "")
     inputs = [index_dataset(dataset, settings) for dataset in datasets]
     inputs.sort(key=lambda indexed: (indexed.row_index.stamps["time_s"][0], indexed.dataset.path))
     try:
@@ -45,7 +43,7 @@ def open_observation(paths: Sequence[Path], settings: IngestSettings) -> OpenedO
         raise InputError(f"{name}: {error}") from error
 
 
-def read_observation(paths: Sequence[Path], settings: IngestSettings) -> Visibilities:
+def read_observation(paths: Input, settings: IngestSettings = IngestSettings()) -> Visibilities:
     """A whole observation in memory, averaged to sub-bands."""
     observation = open_observation(paths, settings)
     setup = observation.setup

@@ -18,13 +18,16 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from triflare.core.errors import InputError
+from triflare.core.origin import Origin
 from triflare.core.products import create_product, open_product, read_record, write_record
 from triflare.core.visibilities import Setup
 from triflare.ingest.arrangement import Arrangement
 from triflare.ingest.batches import read_batches
 from triflare.ingest.coverage import Coverage, join_coverage, measure_coverage, require_searchable
 from triflare.ingest.description import describe_coverage
+from triflare.ingest.files import Input
 from triflare.ingest.observation import open_observation
+from triflare.ingest.origin import printable_path, trace_origin
 from triflare.ingest.settings import IngestSettings
 from triflare.ingest.weight_scale import find_weight_scale
 
@@ -38,7 +41,7 @@ _ARRAYS = {
 
 
 def ingest(
-    paths: Sequence[Path],
+    paths: Input,
     out: str | Path,
     settings: IngestSettings,
     *,
@@ -54,11 +57,12 @@ def ingest(
     steps = _share(range(len(setup.mjd)), part, n_parts)
     with create_product(out, _KIND) as file:
         file.attrs.update(
-            observation=_printable(observation.name), start=steps.start, stop=steps.stop
+            observation=printable_path(observation.name), start=steps.start, stop=steps.stop
         )
         file.attrs["description"] = observation.description
         file.attrs["n_averaged_rows"] = observation.arrangement.n_averaged_rows
         write_record(file.create_group("setup"), setup)
+        write_record(file.create_group("origin"), trace_origin(observation.arrangement))
         write_record(file.create_group("settings"), settings)
         _allocate(file, setup, len(steps))
         with (
@@ -88,6 +92,7 @@ class StoredVisibilities:
             with open_product(path, _KIND) as file:
                 if not parts:
                     self.setup = read_record(file["setup"], Setup)
+                    self.origin = read_record(file["origin"], Origin) if "origin" in file else None
                     self.description: str = file.attrs["description"]
                     name, n_averaged_rows = file.attrs["observation"], file.attrs["n_averaged_rows"]
                 parts.append((_Part.of(file), read_record(file["coverage"], Coverage)))
@@ -137,7 +142,7 @@ class StoredVisibilities:
 
 @contextmanager
 def stored_temporarily(
-    paths: Sequence[Path], settings: IngestSettings, *, threads: int = 1, parent: Path | None = None
+    paths: Input, settings: IngestSettings, *, threads: int = 1, parent: Path | None = None
 ) -> Iterator[StoredVisibilities]:
     """Ingest an observation into a temporary folder, so that memory does not grow with it."""
     with TemporaryDirectory(prefix="triflare-", dir=parent) as folder:
@@ -164,10 +169,6 @@ class _Part:
 
 def _share(steps: range, index: int, count: int) -> range:
     return steps[len(steps) * index // count : len(steps) * (index + 1) // count]
-
-
-def _printable(name: str) -> str:
-    return name.encode(errors="replace").decode()
 
 
 def _allocate(file: h5py.File, setup: Setup, n_steps: int) -> None:

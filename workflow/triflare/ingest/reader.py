@@ -45,6 +45,8 @@ class Header:
     rows_at_once: int = 65_536  # the longest range whose metadata is read in one call
     uvw_reversed: bool = False  # whether the format's UVW are usually antenna 1 minus antenna 2
     column: str = ""  # of a Measurement Set: the one that is read
+    numbers_scans: bool = False  # whether its rows state their scan
+    unit: str = ""  # of the visibilities, as the file states it
 
 
 class Rows(NamedTuple):

@@ -11,6 +11,7 @@ from triflare.core.visibilities import SECONDS_PER_DAY
 from triflare.ingest.frames import Field, are_same_field, locate_field
 from triflare.ingest.reader import Header
 from triflare.ingest.rephasing import hold_drift_still, turn_uvw
+from triflare.ingest.selection import renumber_scans
 from triflare.ingest.time_grid import TimeGrid, cluster_dumps, lay_out_scans, repeat_times
 
 
@@ -23,6 +24,24 @@ class Schedule:
     projected: NDArray[np.bool_]  # (step,) whether the file's phases track its own centre
     rephased: NDArray[np.bool_]  # (step,)
     step_of_stamp: list[NDArray[np.int64]]  # for each file; -1 for a stamp that is left out
+    field_name: NDArray[np.str_]  # (step,)
+    field_id: NDArray[np.int64]  # (step,) the file's
+    scan_number: NDArray[np.int64]  # (step,) the file's, or counted from 1 if it has none
+
+    def select(self, steps: NDArray[np.int64]) -> "Schedule":
+        """Only some ascending steps. The stamps of the others are left out."""
+        grid = self.time_grid
+        place = np.full(len(grid.time_s) + 1, -1)  # the last stands for -1
+        place[steps] = np.arange(len(steps))
+        scan = renumber_scans(grid.scan, steps)
+        by_step = {k: own[steps] for k, own in vars(self).items() if isinstance(own, np.ndarray)}
+        return Schedule(
+            time_grid=TimeGrid(
+                grid.time_s[steps], grid.step_s[steps], scan, place[grid.step_of_dump]
+            ),
+            step_of_stamp=[place[step] for step in self.step_of_stamp],
+            **by_step,
+        )
 
 
 def stamp_repeats(stamps: NDArray) -> NDArray[np.float64]:
@@ -71,6 +90,7 @@ def plan_schedule(
         )
     projected = np.array([entry.projected for entry in fields])[step_field]
     steps = np.split(np.where(dump >= 0, time_grid.step_of_dump[dump], -1), np.cumsum(sizes)[:-1])
+    numbers_scans = all(header.numbers_scans for header in headers)
     drift = hold_drift_still(time_grid, centre_rad, beam_rad)
     return Schedule(
         replace(time_grid, scan=drift.scan),
@@ -80,6 +100,9 @@ def plan_schedule(
         projected,
         drift.is_drifting | ~projected,
         steps,
+        np.array([entry.name for entry in fields])[step_field],
+        keys[step_field, 1],
+        stamps["scan"][chosen][latest_dump] if numbers_scans else time_grid.scan + 1,
     )
 
 

@@ -16,7 +16,15 @@ from numpy.typing import NDArray
 from triflare.core.errors import InputError
 from triflare.core.visibilities import SECONDS_PER_DAY
 from triflare.ingest.frames import Field, offset_direction, tai_minus_utc_s
-from triflare.ingest.reader import Antenna, Header, RawSamples, Rows, Window, number_antennas
+from triflare.ingest.reader import (
+    Antenna,
+    Header,
+    RawSamples,
+    Rows,
+    Window,
+    clean_name,
+    number_antennas,
+)
 from triflare.ingest.refusals import damaged
 from triflare.ingest.settings import AUTOMATIC_COLUMN
 
@@ -120,6 +128,8 @@ class MeasurementSetReader:
             table.nrows(),
             uvw_reversed=True,  # against the definition, but as CASA writes them
             column=data_column,
+            numbers_scans=True,
+            unit=_unit(table, data_column),
         )
         self._refuse_several_feeds()
         self._time_scale = _reference(table, "TIME") or "UTC"
@@ -189,7 +199,8 @@ class MeasurementSetReader:
             longitude, latitude = direction[0]
             if row in beam_offsets_rad:
                 longitude, latitude = offset_direction(longitude, latitude, beam_offsets_rad[row])
-            fields[row] = Field(frame, longitude, latitude, equinox, uvw_in_icrs=uvw_in_icrs)
+            name = clean_name(table.getcell("NAME", row))
+            fields[row] = Field(frame, longitude, latitude, equinox, True, uvw_in_icrs, name)
         return fields
 
     def _read_beam_offsets(self) -> dict[int, NDArray]:
@@ -229,6 +240,11 @@ def _reference(table: Any, column: str, row: int = 0) -> str:
     code = table.getcell(info["VarRefCol"], row)
     names = dict(zip(info.get("TabRefCodes", [0]), info.get("TabRefTypes", ["J2000"]), strict=True))
     return code if isinstance(code, str) else names.get(code, "")
+
+
+def _unit(table: Any, column: str) -> str:
+    keywords = table.getcolkeywords(column)
+    return "".join(np.ravel(keywords.get("QuantumUnits", keywords.get("UNIT", ""))))
 
 
 def _is_full(table: Any, column: str) -> bool:

@@ -75,7 +75,7 @@ def _move_centre(uvdata: UVData, cards: fits.Header) -> NDArray[np.float64]:
     names = ("RAPHASE", "DECPHASE") if mode == _TRACKING and "RAPHASE" in cards else ("RA", "DEC")
     ra, dec = np.radians([cards[name] for name in names])
     data, uvdata.data_array = uvdata.data_array, None  # pyuvdata would phase a copy of them all
-    uvdata.phase(ra=ra, dec=dec, phase_frame="icrs", cat_name="centre")
+    uvdata.phase(ra=ra, dec=dec, phase_frame="icrs", cat_name=str(cards.get("FILENAME", "centre")))
     uvdata.data_array, w_m = data, uvdata.uvw_array[:, 2]
     if mode == _TILE_POINTING:
         azimuth, altitude = np.radians([cards["AZIMUTH"], cards["ALTITUDE"]])

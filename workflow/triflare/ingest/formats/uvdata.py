@@ -10,7 +10,8 @@ from astropy.utils import data, iers
 from numpy.typing import NDArray
 from pyuvdata import UVData
 
-from triflare.ingest.formats.uvh5 import make_header, make_rows, make_samples
+from triflare.core.errors import InputError
+from triflare.ingest.formats.uvh5 import MIXED_WINDOWS, make_header, make_rows, make_samples
 from triflare.ingest.reader import RawSamples, Rows
 
 _MWA_SITE = {"lon": 116.67081524, "lat": -26.70331940, "height": 377.8269}
@@ -28,13 +29,15 @@ class UvdataReader:
             "antenna_names": [str(name) for name in telescope.antenna_names],
             "antenna_numbers": telescope.antenna_numbers,
             "antenna_positions": telescope.antenna_positions,
+            "vis_units": uvdata.vis_units,
             "freq_array": uvdata.freq_array,
             "channel_width": uvdata.channel_width,
             "polarization_array": uvdata.polarization_array,
         }
         if telescope.antenna_diameters is not None:
             items["antenna_diameters"] = telescope.antenna_diameters
-        self.header = make_header(items, uvdata.phase_center_catalog, uvdata.Nblts)
+        numbers_scans = uvdata.scan_number_array is not None
+        self.header = make_header(items, uvdata.phase_center_catalog, uvdata.Nblts, numbers_scans)
 
     def read_rows(self, start: int, stop: int, picks: NDArray[np.int64] | None = None) -> Rows:
         return make_rows(lambda name: getattr(self._uvdata, name), start, stop, picks)
@@ -45,6 +48,15 @@ class UvdataReader:
 
     def close(self) -> None:
         """The data stay in memory, to be read again by any thread."""
+
+
+def open_uvdata(uvdata: UVData) -> UvdataReader:
+    """A user's object, which is only read."""
+    if uvdata.metadata_only:
+        raise InputError("this UVData holds no visibilities; read it with read_data=True")
+    if uvdata.flex_spw_polarization_array is not None:
+        raise InputError(MIXED_WINDOWS)
+    return UvdataReader(uvdata)
 
 
 @contextmanager

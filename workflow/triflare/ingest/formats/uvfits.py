@@ -22,6 +22,7 @@ from triflare.ingest.reader import (
     RawSamples,
     Rows,
     Window,
+    clean_name,
     number_antennas,
 )
 
@@ -155,6 +156,7 @@ class UvfitsReader:
             cards["GCOUNT"],
             rows_at_once=int(np.clip(_MAPPED_BYTES // self._row_bytes, 1, 65_536)),
             uvw_reversed=True,
+            unit=str(cards.get("BUNIT", "")),
         )
 
     def _axis_card(self, cards: fits.Header, name: str, key: str, absent: float) -> float:
@@ -200,7 +202,11 @@ class UvfitsReader:
         if "AIPS SU" in file and ("SOURCE" in self._parameters or len(file["AIPS SU"].data) == 1):
             return {
                 int(row["ID. NO."]) if "SOURCE" in self._parameters else 1: _field(
-                    row["RAEPO"], row["DECEPO"], row["EPOCH"], system
+                    row["RAEPO"],
+                    row["DECEPO"],
+                    row["EPOCH"],
+                    system,
+                    row["SOURCE"] if "SOURCE" in row.array.names else "",
                 )
                 for row in file["AIPS SU"].data
             }
@@ -209,13 +215,15 @@ class UvfitsReader:
         ra, dec = (self._axis_card(cards, name, "CRVAL", 0) for name in ("RA", "DEC"))
         if "SOURCE" in self._parameters and ra == dec == 0:  # left to a table that is missing
             return {}
-        return {1: _field(ra, dec, cards.get("EQUINOX", cards.get("EPOCH", 2000)), system)}
+        epoch = cards.get("EQUINOX", cards.get("EPOCH", 2000))
+        return {1: _field(ra, dec, epoch, system, cards.get("OBJECT", ""))}
 
 
-def _field(ra_deg: float, dec_deg: float, epoch: float | str, system: str) -> Field:
+def _field(ra_deg: float, dec_deg: float, epoch: float | str, system: str, name: object) -> Field:
     equinox = float(str(epoch).strip("JB ") or 0) or 2000.0
     frame = system or ("apparent" if equinox < 0 else "fk4" if equinox < 1984 else "fk5")
-    return Field(frame, math.radians(ra_deg), math.radians(dec_deg), equinox)
+    direction_rad = math.radians(ra_deg), math.radians(dec_deg)
+    return Field(frame, *direction_rad, equinox, name=clean_name(str(name)))
 
 
 def _antennas(table: Any) -> dict[int, Antenna]:

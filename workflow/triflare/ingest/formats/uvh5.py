@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,7 @@ from triflare.ingest.reader import (
 )
 from triflare.ingest.refusals import damaged
 
+MIXED_WINDOWS = "its windows differ in polarisation; apply pyuvdata's remove_flex_pol"
 _BULK = ("Data/visdata", "Data/flags", "Data/nsamples")
 _AXIS_ITEMS = (
     *("antenna_numbers", "antenna_positions", "antenna_diameters"),
@@ -68,7 +70,9 @@ class Uvh5Reader:
         return [open_chunks(self._file[name], columns) for name in _BULK]
 
 
-def make_header(items: Mapping[str, Any], catalogue: Mapping[Any, Any], n_rows: int) -> Header:
+def make_header(
+    items: Mapping[str, Any], catalogue: Mapping[Any, Any], n_rows: int, numbers_scans: bool
+) -> Header:
     """From the items of a UVH5 header, which are also those of pyuvdata's objects."""
     # The altitude moves all the antennas alike, so a search can do without it.
     site = geodetic_to_itrf(items["longitude"], items["latitude"], items.get("altitude", 0.0))
@@ -85,8 +89,13 @@ def make_header(items: Mapping[str, Any], catalogue: Mapping[Any, Any], n_rows: 
         clean_name(items.get("telescope_name", "")),
         number_antennas(items["antenna_numbers"], antennas),
         {0: Window(freq_hz, width_hz, hands)},
-        {int(number): _field(entry) for number, entry in catalogue.items()},
+        {
+            int(number): replace(_field(entry), name=clean_name(str(entry.get("cat_name", ""))))
+            for number, entry in catalogue.items()
+        },
         n_rows,
+        numbers_scans=numbers_scans,
+        unit=str(items.get("vis_units", "")),
     )
 
 
@@ -120,7 +129,7 @@ def _read_header(file: h5py.File) -> Header:
     if not all(name in file for name in ("Header/time_array", *_BULK)):
         raise InputError("not visibilities: an HDF5 file, but not UVH5 with data")
     if "Header/flex_spw_polarization_array" in file:
-        raise InputError("its windows differ in polarisation; apply pyuvdata's remove_flex_pol")
+        raise InputError(MIXED_WINDOWS)
     if absent := [name for name in _NEEDED if name not in file["Header"]]:
         raise InputError(f"its header lacks {', '.join(absent)}")
     items = _read_items(file["Header"])
@@ -128,7 +137,8 @@ def _read_header(file: h5py.File) -> Header:
     for names in (per_antenna, _ROW_ARRAYS):
         if len({file["Header"][name].shape[:1] for name in names if name in file["Header"]}) > 1:
             raise damaged(f"{', '.join(names)} differ in length")
-    header = make_header(items, _catalogue(items), len(file["Header/time_array"]))
+    n_rows, numbers_scans = len(file["Header/time_array"]), "Header/scan_number_array" in file
+    header = make_header(items, _catalogue(items), n_rows, numbers_scans)
     cell = header.windows[0].shape
     for dataset in map(file.get, _BULK):
         if dataset.shape not in ((header.n_rows, *cell), (header.n_rows, 1, *cell)):
@@ -161,10 +171,14 @@ def _catalogue(items: Mapping[str, Any]) -> dict[Any, Any]:
             key: json.loads(entry) if isinstance(entry, str) else entry
             for key, entry in items["phase_center_catalog"].items()
         }
-        return {entry.get("cat_id", key): entry for key, entry in entries.items()}
+        return {
+            entry.get("cat_id", key): {"cat_name": key} | entry for key, entry in entries.items()
+        }
+    name = items.get("object_name", "")
     if items.get("phase_type") != "phased":
-        return {0: {"cat_type": "unprojected"}}
+        return {0: {"cat_type": "unprojected", "cat_name": name}}
     entry = {
+        "cat_name": name,
         "cat_type": "sidereal",
         "cat_frame": items.get("phase_center_frame", "icrs"),
         "cat_lon": items["phase_center_ra"],
