@@ -1,19 +1,18 @@
 """The sample sheet: which files make up which observation."""
 
-import csv
 import hashlib
-import io
 import json
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 from pathlib import Path
 from unicodedata import normalize
 
 from triflare.core.errors import InputError
+from triflare.core.sheets import END, find_table, is_filled, read_sheet_text
 from triflare.ingest.parent_tables import parent_tables
 
 COLUMNS = {
@@ -21,9 +20,7 @@ COLUMNS = {
     "path": "A visibility file or folder, or <simulated> for the simulated observation.",
     "notes": "Free text, which the workflow ignores.",
 }
-DELIMITERS = "\t,;"
 SIMULATED = Path("<simulated>")  # in place of a path: the observation that the workflow simulates
-_END = "\ue000"  # of a sheet: a private-use character
 
 
 @dataclass(frozen=True)
@@ -59,13 +56,7 @@ def input_paths(observations: Sequence[ObservationFiles]) -> list[Path]:
 
 def read_sample_sheet(sheet: Path) -> list[tuple[str, str]]:
     """The name and the path of each row."""
-    try:
-        text = sheet.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise InputError(f"{sheet}: cannot read the sample sheet: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"{sheet}: the sample sheet is not UTF-8; save it as CSV UTF-8") from error
-    (_, header), *rows = _table(sheet, text)
+    (_, header), *rows = _table(sheet, read_sheet_text(sheet, "sample sheet"))
     columns = [cell.strip().lower() for cell in header]
     _check_columns(sheet, [column for column in columns if column])
     entries = [_entry(f"{sheet}, line {line}", columns, cells) for line, cells in rows]
@@ -93,34 +84,19 @@ def write_observations(path: Path, observations: Sequence[ObservationFiles]) -> 
 
 def _table(sheet: Path, text: str) -> list[tuple[int, list[str]]]:
     """Line numbers and cells from the header on. The header decides the delimiter."""
-    for delimiter in DELIMITERS:
-        rows = list(_rows(sheet, text, delimiter))
-        for index, (_, header) in enumerate(rows):
-            if _is_filled(header) and "path" in (cell.strip().lower() for cell in header):
-                for line, row in rows[index:]:
-                    _check_quotes(f"{sheet}, line {line}", row, header, delimiter)
-                return [(line, row) for line, row in rows[index:] if _is_filled(row)]
-    raise InputError(
-        f"{sheet}: no header row with a `path` column; separate columns by tabs, commas or "
-        "semicolons, and close every quotation mark"
-    )
+    if not (found := find_table(sheet, text, _is_header)):
+        raise InputError(
+            f"{sheet}: no header row with a `path` column; separate columns by tabs, commas or "
+            "semicolons, and close every quotation mark"
+        )
+    delimiter, rows = found[0], list(found[1])
+    for line, row in rows:
+        _check_quotes(f"{sheet}, line {line}", row, rows[0][1], delimiter)
+    return [(line, row) for line, row in rows if is_filled(row)]
 
 
-def _rows(sheet: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """Each row, with the line on which it starts. A quote still open at the end leaves _END."""
-    reader = csv.reader(io.StringIO(f"{text}\n{_END}"), delimiter=delimiter, skipinitialspace=True)
-    line = 1
-    try:
-        for row in reader:
-            if row != [_END]:
-                yield line, row
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(f"{sheet}, line {line}: {error}; is a quotation mark open?") from error
-
-
-def _is_filled(row: list[str]) -> bool:
-    return any(cell.strip() for cell in row) and not row[0].startswith("#")
+def _is_header(row: list[str]) -> bool:
+    return is_filled(row) and "path" in (cell.strip().lower() for cell in row)
 
 
 def _check_quotes(place: str, row: list[str], header: list[str], delimiter: str) -> None:
@@ -133,7 +109,7 @@ def _check_quotes(place: str, row: list[str], header: list[str], delimiter: str)
         n_needed = max(headings.index("path"), index, 1)  # delimiters, in a row up to this cell
         is_note = headings[index : index + 1] == ["notes"]
         others = lines[1:] if index else lines[:-1]
-        if not is_note or _END in cell or any(n.count(delimiter) >= n_needed for n in others):
+        if not is_note or END in cell or any(n.count(delimiter) >= n_needed for n in others):
             raise InputError(
                 f'{place}: the " before {lines[0][:30]!r} is not closed on its line, and would '
                 "take in the next rows; close it or remove it"

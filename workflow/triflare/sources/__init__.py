@@ -1,0 +1,1 @@
+"""Events into sources, with their periods and their known counterparts."""
