@@ -134,3 +134,9 @@ def _describe(error: Exception) -> str:
 
 def _failure(how: str) -> str:
     return f"{FAILED}{snakemake.rule} {how} (see {FILES.log.absolute()})"
+
+
+# A job that only passes on a refusal ends here, before its script loads its stage.
+if snakemake.wildcards.get("observation") and find_refusal(FILES.inputs):
+    search_stage(lambda: None)
+    sys.exit()
