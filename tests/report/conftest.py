@@ -57,9 +57,14 @@ def results():
         image=SkyImage(rng.normal(size=(32, 32)), 0.002),
     )
     rfi = replace(first, significance=30.0, label="rfi", mjd=setup.mjd[40])
-    faint = replace(first, significance=8.0, dm=20.0, evidence=None)
+    faint = replace(
+        first, significance=8.0, false_alarms=0.008, dm=20.0, evidence=None, mjd=setup.mjd[25]
+    )
     peaks = np.where(np.arange(60) == 5, np.nan, rng.normal(3, 0.4, 60)).astype(np.float32)
-    result = SearchResult(setup, "matched", 5000, 5.1, peaks, (first, faint), searches=SEARCHES)
+    peaks[[10, 50, 51]] = 12, 9, 11
+    result = SearchResult(
+        setup, "matched", 5000, 5.1, peaks, (first, faint), searches=SEARCHES, masked="Masked: <a1>"
+    )
     return {NAME: result, "plain.uvh5": replace(result, candidates=(rfi, placed))}
 
 

@@ -7,13 +7,15 @@ import pytest
 from astropy.io import votable
 
 from triflare.report.gallery import draw_pictures
+from triflare.report.names import utc_text
 from triflare.report.settings import ReportSettings
 from triflare.report.summary import write_summary
-from triflare.report.table import rank_candidates, utc_text
+from triflare.report.table import rank_candidates
 
 HEADER = (
     "observation,id,mjd,utc,width_s,freq_lo_mhz,freq_hi_mhz,dm,significance,false_alarms,label,"
-    "p_transient,p_rfi,p_noise,p_transient_std,ra_deg,dec_deg,position_error_deg,found_by,remark\n"
+    "p_transient,p_rfi,p_noise,p_transient_std,ra_deg,dec_deg,position_error_deg,found_by,remark,"
+    "name,field,scan,source,match,verdict\n"
 )
 
 
@@ -55,6 +57,14 @@ def test_utc_rounds_into_the_next_day():
 @pytest.mark.parametrize(("limit", "ids"), [(0, []), (2, [2, 3]), (9, [1, 2, 3])])
 def test_pictures_go_to_transients_first(results, limit, ids):
     assert sorted(draw_pictures(rank_candidates(results), results, limit)) == ids
+
+
+def test_a_repeater_takes_no_picture_from_another_source(results):
+    result = results["plain.uvh5"]
+    pulses = [replace(result.candidates[1], significance=50.0 - n) for n in range(5)]
+    once = replace(result.candidates[1], ra_deg=151.0)
+    batch = {"field.ms": replace(result, candidates=(*pulses, once))}
+    assert sorted(draw_pictures(rank_candidates(batch), batch, 2)) == [1, 6]
 
 
 def test_a_picture_keeps_nothing_of_the_one_before(results):

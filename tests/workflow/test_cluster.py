@@ -54,7 +54,7 @@ def test_a_split_batch_with_a_retry_gives_the_candidates_of_one_job(
     assert candidates(tmp_path / "a [b]") == candidates(imaged.out)
     assert run.stderr.count("absent.ms: no such file") == 1
     counts = {rule: len(runs) for rule, runs in jobs.items()}
-    assert [counts.pop(f"{stage}_part") for stage in ("ingest", "image", "detect")] == [3, 3, 3]
+    assert {counts.pop(f"{stage}_part") for stage in ("ingest", "flag", "image", "detect")} == {3}
     assert counts.pop("model_sky") == counts.pop("summarise") == 2
     assert sum(counts.values()) == 2  # an observation's triggers, positions and labels are one job
     assert not any("gpu" in job["gpus"] for runs in jobs.values() for job in runs)

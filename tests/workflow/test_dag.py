@@ -9,7 +9,7 @@ import pytest
 SIMULATION = ["simulate_observed_sky", "inject_events"]
 IMAGING = ["model_sky", "image_part"]
 SEARCH = ["detect_part", "find_triggers", "localise_candidates", "classify_events", "summarise"]
-ORDER = [*SIMULATION, "ingest_part", *IMAGING, *SEARCH]
+ORDER = [*SIMULATION, "ingest_part", "flag_part", *IMAGING, *SEARCH]
 
 
 def planned(shell, folder, *options):
@@ -68,6 +68,7 @@ def test_a_setting_reruns_its_stage_and_what_follows(searched, shell, setting, f
     ("source", "first"),
     [
         ("ingest/batches.py", "ingest_part"),
+        ("flag/finding.py", "flag_part"),
         ("sky/phasing/gains.py", "model_sky"),
         ("imaging/chunk_search.py", "image_part"),
         ("detect/scoring.py", "detect_part"),
@@ -86,6 +87,7 @@ def test_library_code_reruns_its_stage_and_what_follows(searched, shell, source,
         ("simulate_sky", "simulate_observed_sky"),
         ("inject", "inject_events"),
         ("ingest", "ingest_part"),
+        ("flag", "flag_part"),
         ("sky", "model_sky"),
         ("imaging", "image_part"),
         ("detect", "find_triggers"),
@@ -100,10 +102,13 @@ def test_each_stage_is_a_target(checkout, shell, target, last):
     assert rules == ORDER[: ORDER.index(last) + 1]
 
 
-@pytest.mark.parametrize("setting", ["imaging={enabled: false}", "detect={method: paper}"])
-def test_a_search_without_images_has_no_jobs_for_them(checkout, shell, setting):
+@pytest.mark.parametrize(
+    ("setting", "absent"),
+    [("imaging={enabled: false}", IMAGING), ("detect={method: paper}", ["flag_part", *IMAGING])],
+)
+def test_a_search_without_images_has_no_jobs_for_them(checkout, shell, setting, absent):
     rules = planned(shell, checkout, "report", "imaging", "--config", "results=fresh", setting)
-    assert rules == [rule for rule in ORDER if rule not in IMAGING]
+    assert rules == [rule for rule in ORDER if rule not in absent]
 
 
 def test_a_refusal_fails_plain_snakemake_every_time(checkout, shell):

@@ -11,7 +11,7 @@ import pytest
 
 from triflare.planning.refusals import FAILED
 
-STAGES = ("ingest", "detect", "triggers", "measure", "classify", "report")
+STAGES = ("ingest", "flag", "detect", "triggers", "measure", "classify", "report")
 # Strikes the job that reads crash.ms.
 FAULT = """
 import os, sys

@@ -33,6 +33,7 @@ def desk(checkout, observation, steps_of):
         data = ms.getcol("DATA")
         ms.addcols(tables.makearrcoldesc("CORRECTED_DATA", 0j, 2, valuetype="complex"))
         ms.putcol("CORRECTED_DATA", data)
+    (checkout / "pulsars.csv").write_text("PSRJ,RAJ,DECJ\nJ0835-4510,08:35:20.6,-45:10:35\n")
     (checkout / "night").mkdir()
     write_observation(checkout / "night/1.uvh5", steps_of(slice(48)))
     write_observation(checkout / "night/2.uvh5", steps_of(slice(48, None)))

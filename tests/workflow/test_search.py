@@ -1,5 +1,6 @@
 """`triflare search`, from the command line to the table."""
 
+import csv
 import os
 import pty
 import re
@@ -92,6 +93,8 @@ def test_a_refusal_takes_the_last_results_away(undisturbed, shell, tmp_path):
         (["--dm-max", "-5"], "detect.dm_max"),
         (["--config", "absent.yaml"], "absent.yaml"),
         (["--sheet", "absent.tsv"], "absent.tsv"),
+        (["--catalogue", "absent.csv"], "absent.csv: cannot read the catalogue"),
+        (["--mhz", "low", "1400"], "ingest.mhz"),
         (["--out", "x.ms/results"], "inside this input"),
         (["--", "--config", "classify={model: /absent.h5}"], "classify.model: no file /absent.h5"),
         (["--", "--config", "detect={dm: 5}"], "unknown key detect.dm;"),
@@ -149,6 +152,46 @@ def test_joined_files_give_the_candidates_of_one(
         cwd=tmp_path,
     )
     assert candidates(tmp_path / "out") == candidates(undisturbed)
+
+
+def test_a_verdict_and_a_name_outlast_another_file_and_a_narrower_band(
+    observation, undisturbed, steps_of, shell, candidates, tmp_path
+):
+    out, first = shutil.copytree(undisturbed, tmp_path / "out"), candidates(undisturbed)
+    assert (first[0]["field"], first[0]["scan"]) == ("simulated", "1")
+    verdicts = f"name,verdict,note\n{first[1]['name']},=real,mine\n"
+    (out / "verdicts.csv").write_text(verdicts)
+    search = ("triflare", "search", observation, "--out", "out", "--closure-only")
+    shell(*search, cwd=tmp_path)
+    assert [row["verdict"] for row in candidates(out)] == ["", "'=real", ""]
+
+    write_observation(tmp_path / "x.ms", steps_of(slice(40)))
+    part = ("--field", "simulated", "--scans", "1", "--mhz", "1394", "1500")
+    shell(*search[:2], "x.ms", *search[2:], *part, cwd=tmp_path)
+    *rows, other = candidates(out)
+    assert [row["name"] for row in rows] == [row["name"] for row in first]
+    assert [row["verdict"] for row in (*rows, other)] == ["", "'=real", "", ""]
+    assert float(rows[0]["freq_lo_mhz"]) > float(first[0]["freq_lo_mhz"])
+    assert (out / "verdicts.csv").read_text() == verdicts
+
+
+def test_a_catalogue_names_a_source_and_a_change_to_it_shows(imaged, shell, candidates, tmp_path):
+    out, catalogue = shutil.copytree(imaged.out, tmp_path / "out"), tmp_path / "known.csv"
+    for name in ("first", "second"):
+        catalogue.write_text("name,ra,dec\n{},{},{}\n".format(name, *imaged.truth_deg))
+        shell(
+            "triflare",
+            "search",
+            imaged.path,
+            "--out",
+            "out",
+            "--catalogue",
+            "known.csv",
+            cwd=tmp_path,
+        )
+        (source,) = csv.DictReader((out / "sources.csv").read_text().splitlines())
+        assert (source["match"], source["n_events"], source["period_s"]) == (name, "3", "")
+    assert {row["source"] for row in candidates(out)} == {source["source"]}
 
 
 def test_saved_settings_repeat_a_run(observation, pulses, shell, candidates, tmp_path):

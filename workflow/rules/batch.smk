@@ -2,6 +2,7 @@
 from triflare.config.samples import SIMULATED, input_paths, read_observations
 from triflare.ingest.fingerprint import fingerprint
 from triflare.planning.jobs import divide_into_jobs
+from triflare.report.verdicts import VERDICTS, read_verdicts
 
 OBSERVATIONS = checked(read_observations, Path(CONFIG.observations))
 PRODUCTS = RESULTS / "products"
@@ -12,12 +13,13 @@ COPIED_ARRAY = RESULTS / "simulated/array.h5"
 SUMMARY = {
     "table": RESULTS / "candidates.csv",
     "votable": RESULTS / "candidates.vot",
+    "sources": RESULTS / "sources.csv",
     "html": RESULTS / "report.html",
     "settings": RESULTS / "run_settings.yaml",
     "versions": RESULTS / "run_versions.txt",
 }
 NOTICES = RESULTS / ".triflare/notices.txt"
-SEARCH_SECTIONS = ("seed", "ingest", "imaging", "detect", "classify", "localise", "report")
+SEARCH_SECTIONS = ("seed", "ingest", "imaging", "detect", "classify", "localise", "sources", "report")
 if any(SIMULATED in observation.paths for observation in OBSERVATIONS):
     SEARCH_SECTIONS += ("simulate", "inject")
 MODELS = (
@@ -27,7 +29,14 @@ MODELS = (
 )
 if CONFIG.classify.model and not MODELS[0].is_file():  # now, and not after hours of reading
     sys.exit(f"config: classify.model: no file {MODELS[0]}")
-SUPERVISOR.inputs += input_paths(OBSERVATIONS) + [ARRAY] * ARRAY.exists()
+checked(read_verdicts, RESULTS / VERDICTS)
+CATALOGUES = [Path(path).expanduser() for path in CONFIG.sources.catalogues]
+if CATALOGUES and SUPERVISOR.is_main_process:  # now too
+    from triflare.sources.catalogues import read_catalogue
+
+    for catalogue in CATALOGUES:
+        checked(read_catalogue, catalogue)
+SUPERVISOR.inputs += input_paths(OBSERVATIONS) + CATALOGUES + [ARRAY] * ARRAY.exists()
 
 
 wildcard_constraints:

@@ -19,6 +19,7 @@ rule summarise:
             also_writes=("candidate_pictures", r"[1-9]\d*\.png"),
             settings=CONFIG.report,
             run=tuple((name, getattr(CONFIG, name)) for name in SEARCH_SECTIONS),
+            users_files=[fingerprint(path).digest for path in (RESULTS / VERDICTS, *CATALOGUES)],
         ),
     script:
         "../scripts/report.py"

@@ -41,6 +41,22 @@ properties:
           beam's half-power width, or the whole sky if the dish size is unknown.
         minimum: 0
         maximum: 180
+      field:
+        type: string
+        default: ''
+        description: Search only this field, by its name or its number in the file, or several with commas
+          between them. Empty takes all.
+      scans:
+        type: string
+        default: ''
+        description: 'Search only these scans, as in `3,5-9`: by the file''s numbers or, if it has none,
+          counted from 1. Empty takes all.'
+      mhz:
+        type: array
+        items:
+          type: number
+        default: []
+        description: Search only the channels whose centres lie in `[LO, HI]`, in MHz. Empty takes all.
     description: Reading, and averaging to sub-bands.
   imaging:
     type: object
@@ -144,6 +160,23 @@ properties:
         default: true
         description: Label as `rfi` what comes from nearby or from the horizon.
     description: Positions.
+  sources:
+    type: object
+    additionalProperties: false
+    properties:
+      catalogues:
+        type: array
+        items:
+          type: string
+        default: []
+        description: CSV, VOTable or FITS tables of name, RA and Dec, in which to look for counterparts.
+      catalogue_error_arcsec:
+        type: number
+        default: 2.0
+        description: How far a catalogue's positions may be off, together with any shift of the whole
+          field, such as the ionosphere's.
+        minimum: 0
+    description: Counterparts in catalogues.
   report:
     type: object
     additionalProperties: false

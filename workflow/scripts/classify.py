@@ -17,8 +17,8 @@ def classify() -> None:
     result = pipeline.with_images(inputs.images).classify(
         measurements, params.settings, params.seed
     )
-    description = StoredVisibilities(inputs.visibilities).description
-    save(snakemake.output[0], replace(result, description=description))
+    source = StoredVisibilities(inputs.visibilities)
+    save(snakemake.output[0], replace(result, description=source.description, origin=source.origin))
 
 
 search_stage(classify)

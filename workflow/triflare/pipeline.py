@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from triflare.detect.scores import Scores
     from triflare.detect.triggers import Detections
     from triflare.imaging.product import StoredImages
+    from triflare.ingest.files import Input
     from triflare.measure.measurements import Measurements
     from triflare.sky.survey import Sky
 
@@ -201,7 +202,7 @@ class Pipeline:
 
 
 def search(
-    observation: str | Path | Sequence[str | Path] | Visibilities,
+    observation: Input | Visibilities,
     *,
     ingest: IngestSettings = IngestSettings(),
     detect: DetectSettings = DetectSettings(),
@@ -211,7 +212,7 @@ def search(
     seed: int = 0,
     threads: int = 1,
 ) -> SearchResult:
-    """Search a file, the several files of one observation, or visibilities in memory.
+    """Search a file, the several files of one observation, a UVData, or `Visibilities`.
 
     Sub-bands and images pass through a temporary folder (set TMPDIR to move it), so memory does
     not grow with a file's length. Raises InputError if the observation cannot be searched.
@@ -221,7 +222,6 @@ def search(
         coverage = measure_coverage(vis.weight, vis.setup.n_antennas)
         require_searchable("the visibilities", vis.setup, coverage, n_averaged_rows=0)
         return Pipeline(vis, threads).run(detect, classify, localise, seed, imaging)
-    paths = [observation] if isinstance(observation, str | Path) else observation
-    with stored_temporarily([Path(path) for path in paths], ingest, threads=threads) as source:
+    with stored_temporarily(observation, ingest, threads=threads) as source:
         result = Pipeline(source, threads).run(detect, classify, localise, seed, imaging)
-        return replace(result, description=source.description)
+        return replace(result, description=source.description, origin=source.origin)

@@ -15,8 +15,9 @@ from triflare.classify.feature_sets import FEATURE_SETS
 from triflare.classify.model import Model
 from triflare.classify.network import predict
 from triflare.classify.settings import ClassifySettings
-from triflare.core.candidates import CLASSES, SKY_LABELS, Candidate, SearchResult
+from triflare.core.candidates import CLASSES, Candidate, SearchResult
 from triflare.core.errors import InputError
+from triflare.core.places import order_for_pictures
 from triflare.core.products import load
 from triflare.core.tables import Table
 from triflare.core.visibilities import SECONDS_PER_DAY, Setup, VisibilitySource
@@ -60,12 +61,9 @@ def classify_triggers(
     rows = _join_searches(setup, kept, measurements.in_images)
     rows.sort(key=lambda row: (-row[0].significance, row[0].mjd))
 
-    def is_minor(row: int) -> bool:
-        return rows[row][0].label not in SKY_LABELS
-
     candidates = [candidate for candidate, _ in rows]
     by_closure: dict[int, Subject] = {}
-    for row in sorted(range(len(rows)), key=is_minor)[: settings.max_pictures]:
+    for row in order_for_pictures(candidates)[: settings.max_pictures]:
         candidate, basis = rows[row]
         if isinstance(basis, tuple):
             by_closure[row] = candidate, *basis[1:]

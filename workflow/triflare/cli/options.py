@@ -9,7 +9,10 @@ from triflare.config.samples import ObservationFiles, group_observations, read_s
 from triflare.config.sections import Config
 from triflare.core.errors import InputError
 
-SHORTCUTS = {"method": "detect", "dm_max": "detect", "data_column": "ingest"}  # key: its section
+SHORTCUTS = {  # the settings that have an option, by section
+    "detect": ("method", "dm_max"),
+    "ingest": ("data_column", "field", "scans", "mhz"),
+}
 
 
 def add_observation_options(parser: ArgumentParser) -> None:
@@ -36,6 +39,16 @@ def add_setting_options(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--dm-max", metavar="DM", help="the highest DM tried, in pc/cm^3")
     parser.add_argument("--data-column", metavar="NAME", help="a Measurement Set's data column")
+    parser.add_argument("--field", metavar="NAME", help="only this field, by its name or number")
+    parser.add_argument("--scans", metavar="LIST", help="only these scans, as in 3,5-9")
+    parser.add_argument("--mhz", nargs=2, metavar=("LO", "HI"), help="only this part of the band")
+    parser.add_argument(
+        "--catalogue",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="name counterparts from a CSV, VOTable or FITS table; may be repeated",
+    )
 
 
 def chosen_observations(arguments: Namespace) -> list[ObservationFiles]:
@@ -50,11 +63,16 @@ def chosen_observations(arguments: Namespace) -> list[ObservationFiles]:
 def chosen_config(arguments: Namespace) -> Config:
     """The defaults, overlaid with the file of settings and then with the options."""
     config = load_config(read_config_file(arguments.config) if arguments.config else {})
-    for key, section in SHORTCUTS.items():
-        config = load_config({section: {key: getattr(arguments, key)}}, defaults=config)
+    for section, keys in SHORTCUTS.items():
+        given = {key: getattr(arguments, key) for key in keys}
+        config = load_config({section: given}, defaults=config)
     if arguments.closure_only:
         config = replace(config, imaging=replace(config.imaging, enabled=False))
     if model := config.classify.model:
-        absolute = str(Path(model).expanduser().absolute())
-        config = replace(config, classify=replace(config.classify, model=absolute))
-    return config
+        config = replace(config, classify=replace(config.classify, model=_absolute(model)))
+    catalogues = dict.fromkeys(map(_absolute, [*config.sources.catalogues, *arguments.catalogue]))
+    return replace(config, sources=replace(config.sources, catalogues=tuple(catalogues)))
+
+
+def _absolute(path: str) -> str:
+    return str(Path(path).expanduser().absolute())

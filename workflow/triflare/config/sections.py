@@ -17,6 +17,7 @@ from triflare.paper.settings import PaperEventSettings, PaperSkySettings, SharkF
 from triflare.planning.settings import JobSettings
 from triflare.report.settings import ReportSettings
 from triflare.simulate.settings import SimulateSettings
+from triflare.sources.settings import SourceSettings
 from triflare.train.settings import DropoutSettings, RetrainSettings, TrainSettings
 
 
@@ -47,6 +48,7 @@ class Config:
     detect: DetectSettings = setting(DetectSettings(), "Time filters and closure statistics.")
     classify: ClassifySettings = setting(ClassifySettings(), "The cut and the labels.")
     localise: LocaliseSettings = setting(LocaliseSettings(), "Positions.")
+    sources: SourceSettings = setting(SourceSettings(), "Counterparts in catalogues.")
     report: ReportSettings = setting(ReportSettings(), "The report of the whole batch.")
     jobs: JobSettings = setting(
         JobSettings(), "How a search is divided. No candidate depends on it."

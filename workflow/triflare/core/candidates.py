@@ -1,12 +1,22 @@
 """What a search finds. A number that is not known is NaN."""
 
+from collections import Counter
 from dataclasses import dataclass, field, replace
+from importlib import import_module
 from math import nan
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
+from triflare.core.origin import Origin
 from triflare.core.visibilities import Setup
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from pandas import DataFrame
 
 CLASSES = ("noise", "transient", "rfi")  # the order of every class axis
 SKY_LABELS = ("transient", "variable")  # a variable is a transient that is fainter than its source
@@ -62,8 +72,8 @@ class Candidate:
     dec_deg: float = nan
     position_error_deg: float = nan
     remark: str = ""  # why the label is what it is, or why the position is missing
-    evidence: Evidence | None = None
-    image: SkyImage | None = None
+    evidence: Evidence | None = field(default=None, repr=False)
+    image: SkyImage | None = field(default=None, repr=False)
     found_by: str = "closure"  # or "image", or "both"
 
     def overruled(self, label: str, remark: str) -> "Candidate":
@@ -80,7 +90,7 @@ class Candidate:
         )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class SearchResult:
     """The search of one observation."""
 
@@ -93,3 +103,27 @@ class SearchResult:
     description: str = ""  # what the files held, and what reading left out
     searches: str = ""  # which searches ran on each field, and why; empty if imaging was off
     masked: str = ""  # what the mask left out; empty if nothing
+    origin: Origin | None = None  # unless the visibilities came from memory
+
+    def __repr__(self) -> str:
+        setup, labels = self.setup, Counter(each.label for each in self.candidates)
+        found = ", ".join(f"{count} {label}" for label, count in labels.items()) or "no candidates"
+        searched = f"{len(setup.mjd)} steps of {setup.n_antennas} antennas, method {self.method}"
+        return f"<SearchResult: {found}; {searched}>"
+
+    def to_dataframe(self, *catalogues: str | Path) -> "DataFrame":
+        """The columns of candidates.csv, with counterparts from any catalogues."""
+        return _views().to_dataframe(self, *catalogues)
+
+    def plot(self, axes: "Axes | None" = None) -> "Axes":
+        """Significance against time, with the candidates."""
+        return _views().plot(self, axes)
+
+    def write_report(self, folder: str | Path, *catalogues: str | Path) -> Path:
+        """Write the tables, pictures and page that the command does. Returns the page."""
+        return _views().write_report(self, folder, *catalogues)
+
+
+def _views() -> ModuleType:
+    """Imported by name, so that no stage reruns when the report's code changes."""
+    return import_module("triflare.report.result")

@@ -47,6 +47,11 @@ class Supervisor:
             clear_dead_locks()
 
     @property
+    def is_main_process(self) -> bool:
+        """Not so in a job on a cluster, which reads the workflow again."""
+        return bool(self.workflow.is_main_process)
+
+    @property
     def config_files(self) -> list[Path]:
         """None for a module, whose config is the other workflow's affair."""
         is_own = self.workflow.modifier.is_main_snakefile()

@@ -11,6 +11,7 @@ from triflare.planning.refusals import find_refusal, refusal_line
 from triflare.report.provenance import describe_run
 from triflare.report.settings import ReportSettings
 from triflare.report.summary import load_for_summary, write_summary
+from triflare.report.verdicts import VERDICTS, read_verdicts
 
 
 def summarise_batch(
@@ -28,9 +29,16 @@ def summarise_batch(
             skipped[observation.name] = refusal_line(observation.paths, reason)
         else:
             results[observation.name] = load_for_summary(product)
-    provenance = describe_run(dict(run))
+    sections = dict(run)
     write_summary(
-        table.parent, results, settings, skipped=skipped, provenance=provenance, threads=threads
+        table.parent,
+        results,
+        settings,
+        skipped=skipped,
+        provenance=describe_run(sections),
+        verdicts=read_verdicts(table.with_name(VERDICTS)),
+        sources=sections["sources"],
+        threads=threads,
     )
     sentences = {name: unsearched_sentence(each.description) for name, each in results.items()}
     with atomic_path(notices) as scratch:

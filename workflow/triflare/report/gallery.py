@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
-from triflare.core.candidates import SKY_LABELS, SearchResult
+from triflare.core.candidates import SearchResult
+from triflare.core.places import order_for_pictures
 from triflare.report.table import Row
 
 PICTURES_A_PROCESS = 2  # fewer do not repay a process and its figure
@@ -14,13 +15,13 @@ PICTURES_A_PROCESS = 2  # fewer do not repay a process and its figure
 def draw_pictures(
     rows: Sequence[Row], results: Mapping[str, SearchResult], limit: int, threads: int = 1
 ) -> dict[int, bytes]:
-    """PNGs by row id, for at most `limit` of the rows that have evidence, the sky's first.
+    """PNGs by row id, for at most `limit` of the rows that have evidence, distinct sources first.
 
     One that could not be drawn is empty.
     """
     drawable = [row for row in rows if row.candidate.evidence is not None]
-    drawable.sort(key=lambda row: row.candidate.label not in SKY_LABELS)
-    subjects = [(row, results[row.observation].setup) for row in drawable[:limit]]
+    chosen = [drawable[i] for i in order_for_pictures([row.candidate for row in drawable])[:limit]]
+    subjects = [(row, results[row.observation].setup) for row in chosen]
     if not subjects:
         return {}
     from triflare.report.picture import draw_all  # matplotlib takes half a second to load

@@ -9,12 +9,23 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from triflare.core.candidates import SearchResult
+from triflare.core.candidates import SKY_LABELS, SearchResult
 from triflare.core.products import atomic_path
 from triflare.core.version import __version__
 from triflare.ingest.unsearched import unsearched_sentence
+from triflare.report import panels
+from triflare.report.follow_up import describe_follow_up
+from triflare.report.names import utc_text
 from triflare.report.significance_plot import lay_out_plot
-from triflare.report.table import COLUMNS, Row, printable, utc_text
+from triflare.report.table import (
+    BELIEVABLE_FALSE_ALARMS,
+    COLUMN,
+    Row,
+    list_sources,
+    printable,
+    source_cells,
+)
+from triflare.report.verdicts import Verdict
 
 TEMPLATES = Environment(
     loader=FileSystemLoader(Path(__file__).with_name("templates")),
@@ -37,20 +48,37 @@ def write_html(
     skipped: Mapping[str, str],
     pictures: Mapping[int, bytes],
     provenance: Mapping[str, str],
+    verdicts: Mapping[str, Verdict],
 ) -> None:
     rows_of = defaultdict(list)
     for row in rows:
         rows_of[row.observation].append(row)
+    in_sky = [row for row in rows if row.candidate.label in SKY_LABELS]
     _render(
         "report.html",
         path,
-        rows=rows,
+        rows=sorted(rows, key=lambda r: (not r.is_believable, r.candidate.label not in SKY_LABELS)),
+        believable=Counter(row.candidate.label for row in in_sky if row.is_believable),
+        doubtful={row.id for row in in_sky if not row.is_believable},
         labels=Counter(row.candidate.label for row in rows),
+        empty_columns={name for name in COLUMN if not any(r.cells[name] for r in rows)}
+        - {"verdict"},
+        limit=BELIEVABLE_FALSE_ALARMS,
+        sources=[
+            source_cells(source) | {"best": source.events[0] + 1}
+            for source in list_sources(rows)
+            if source.match or len(source.events) > 1
+        ],
+        follow_ups={row.id: describe_follow_up(row, results[row.observation]) for row in rows},
         searched=[_describe(name, result, rows_of[name]) for name, result in results.items()],
+        number_of={name: number for number, name in enumerate(results, 1)},
         skipped=skipped,
         pictures={id_: base64.b64encode(png).decode() for id_, png in pictures.items() if png},
         failed_pictures=[id_ for id_, png in sorted(pictures.items()) if not png],
+        panels=panels,
+        with_error=_with_error,
         provenance=provenance,
+        verdicts=list(verdicts.items()),
     )
 
 
@@ -70,7 +98,13 @@ def _describe(name: str, result: SearchResult, rows: Sequence[Row]) -> dict[str,
     }
 
 
+def _with_error(value: str, error: str) -> str:
+    """Both to the second digit of the error."""
+    decimals = max(0, 1 - int(np.floor(np.log10(float(error)))))
+    return f"{float(value):.{decimals}f} ± {float(error):.{decimals}f}"
+
+
 def _render(template: str, path: Path, **values: Any) -> None:
-    stream = TEMPLATES.get_template(template).stream(columns=COLUMNS, version=__version__, **values)
+    stream = TEMPLATES.get_template(template).stream(columns=COLUMN, version=__version__, **values)
     with atomic_path(path) as scratch:
         stream.dump(str(scratch), encoding="utf-8")

@@ -9,12 +9,13 @@ import numpy as np
 from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.colors import AsinhNorm
+from matplotlib.colors import AsinhNorm, Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from triflare.core.candidates import CLASSES, Candidate, Evidence
 from triflare.core.visibilities import Setup
+from triflare.report.panels import CELL_HEIGHT, CELL_WIDTH, COLUMNS, HEADING, HEIGHT, WIDTH
 from triflare.report.table import Row, printable
 
 CLASS_COLOURS = {
@@ -24,13 +25,14 @@ CLASS_COLOURS = {
     "rfi": "#d55e00",
 }
 PANELS = (  # title, x label and y label, row by row
-    ("Light curve", "time from the event (s)", "σ"),
+    ("Light curve", "time from the event (s)", "σ of one step"),
     ("Closure products", "real (noise units)", "imaginary"),
     ("Image", "east (arcmin)", "north (arcmin)"),
     ("Dynamic spectrum", "time from the event (s)", "frequency (MHz)"),
     ("Antenna amplitudes", "antenna", "relative amplitude"),
     ("Class posteriors", "", ""),
 )
+COLOUR_BARS = {"Image": "σ of the whole event", "Dynamic spectrum": "σ of one step and sub-band"}
 ENGINEERING = EngFormatter(sep="")
 STYLE = {
     "font.size": 9,
@@ -55,24 +57,53 @@ def draw_all(subjects: Sequence[tuple[Row, Setup]]) -> dict[int, bytes]:
     return pictures
 
 
+class ColourBar:
+    """Drawn once: only its ticks change from one picture to the next."""
+
+    def __init__(self, axes: Axes, label: str) -> None:
+        self.axes = axes
+        ramp = np.linspace(0, 1, 256)[:, None]
+        axes.imshow(ramp, cmap="magma", origin="lower", aspect="auto", extent=(0, 1, 0, 1))
+        axes.set(xticks=[], ylabel=label)
+        axes.yaxis.tick_right()
+        axes.yaxis.set_label_position("right")
+        axes.yaxis.set_label_coords(4.9, 0.5)
+
+    def show(self, scale: Normalize) -> None:
+        even = scale.inverse(np.linspace(0, 0.93, 5))
+        ticks = np.unique([0, *(float(f"{sigmas:.1g}") for sigmas in even if sigmas >= 1)])
+        ticks = ticks[ticks <= scale.vmax]
+        self.axes.set_yticks(np.asarray(scale(ticks)), [_tick_text(tick, 0) for tick in ticks])
+
+
 class CandidateFigure:
     """Draws candidates one after another. Making axes costs more than drawing, so they are kept."""
 
     def __init__(self) -> None:
-        self.figure = Figure(figsize=(11, 6.2), dpi=100)
+        self.figure = Figure(figsize=(WIDTH / 100, HEIGHT / 100), dpi=100)
         self.canvas = FigureCanvasAgg(self.figure)
-        self.figure.subplots_adjust(0.075, 0.08, 0.985, 0.84, wspace=0.27, hspace=0.42)
-        self.axes = list(self.figure.subplots(2, 3).flat)
-        for axes, (title, x_label, y_label) in zip(self.axes, PANELS, strict=True):
+        self.axes, self.bars = [], []
+        for panel, (title, x_label, y_label) in enumerate(PANELS):
+            axes = self._add_axes(panel, 72, 222 if title in COLOUR_BARS else 284)
+            self.axes.append(axes)
+            if title in COLOUR_BARS:
+                self.bars.append(ColourBar(self._add_axes(panel, 301, 10), COLOUR_BARS[title]))
             axes.set(title=title, xlabel=x_label, ylabel=y_label)
             for axis in (axes.xaxis, axes.yaxis):
                 whole = axis.get_label_text() == "antenna"
                 axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=whole))
                 axis.set_major_formatter(_tick_text)
-            axes.xaxis.set_label_coords(0.5, -0.13)  # fixed, which spares measuring every tick
-            axes.yaxis.set_label_coords(-0.2 if axes in self.axes[::3] else -0.16, 0.5)
+            # The labels' places are fixed, which spares measuring every tick.
+            axes.xaxis.set_label_coords(0.5, -0.11)
+            axes.yaxis.set_label_coords(-46 / axes.bbox.width, 0.5)
         self.heading = self.figure.text(0.02, 0.955, "", size=13, weight="bold")
-        self.summary = self.figure.text(0.02, 0.915, "", size=9.5)
+        self.summary = self.figure.text(0.02, 0.918, "", size=9.5)
+
+    def _add_axes(self, panel: int, left: int, width: int) -> Axes:
+        """`left` and `width` are in pixels, within the panel's cell."""
+        row, column = divmod(panel, COLUMNS)
+        x, y = column * CELL_WIDTH + left, HEIGHT - HEADING - (row + 1) * CELL_HEIGHT + 48
+        return self.figure.add_axes((x / WIDTH, y / HEIGHT, width / WIDTH, 222 / HEIGHT))
 
     def draw(self, row: Row, setup: Setup) -> bytes:
         """The candidate's picture as a PNG."""
@@ -83,13 +114,16 @@ class CandidateFigure:
                 artist.remove()
         colour = CLASS_COLOURS[candidate.label]
         name = printable(row.observation)
-        self.heading.set(text=f"#{row.id}  {candidate.label}  {name}", color=colour)
+        self.heading.set(
+            text=f"#{row.id}  {candidate.label}, found by {candidate.found_by}  {name}",
+            color=colour,
+        )
         self.summary.set_text(_summary(row))
         light_curve, closure_plane, image, spectrum, antennas, posteriors = self.axes
         _light_curve(light_curve, candidate, evidence, colour)
         _closure_plane(closure_plane, evidence, colour)
-        _image(image, candidate)
-        _dynamic_spectrum(spectrum, evidence, setup)
+        _image(image, self.bars[0], candidate)
+        _dynamic_spectrum(spectrum, self.bars[1], evidence, setup)
         _antennas(antennas, evidence, setup, colour)
         _posteriors(posteriors, evidence)
         png = io.BytesIO()
@@ -97,7 +131,7 @@ class CandidateFigure:
         return png.getvalue()
 
 
-def _tick_text(value: float, _: int) -> str:
+def _tick_text(value: float, _: float) -> str:
     """Short at any scale: 0.5, 200, 5k, 2M."""
     text = f"{round(value, 12):g}" if abs(value) < 1000 else ENGINEERING(value)
     return text.replace("-", "−")
@@ -107,7 +141,7 @@ def _summary(row: Row) -> str:
     cells, candidate = row.cells, row.candidate
     parts = [
         f"{cells['utc']} UTC",
-        f"{candidate.significance:.1f}σ",
+        f"significance {candidate.significance:.1f}",
         f"false alarms {candidate.false_alarms:.2g}",
         f"width {cells['width_s']} s",
         f"{candidate.freq_lo_mhz:.6g}–{candidate.freq_hi_mhz:.6g} MHz",
@@ -116,7 +150,6 @@ def _summary(row: Row) -> str:
         parts.append(f"DM {candidate.dm:.4g}")
     if cells["ra_deg"]:
         parts.append(f"RA {candidate.ra_deg:.4f}°, Dec {candidate.dec_deg:.4f}°")
-    parts.append(f"found by {candidate.found_by}")
     return " · ".join(parts)
 
 
@@ -151,7 +184,7 @@ def _light_curve(axes: Axes, candidate: Candidate, evidence: Evidence, colour: s
     axes.set(xlim=edges[[0, -1]], ylim=(low, high))
 
 
-def _dynamic_spectrum(axes: Axes, evidence: Evidence, setup: Setup) -> None:
+def _dynamic_spectrum(axes: Axes, bar: ColourBar, evidence: Evidence, setup: Setup) -> None:
     # Sub-bands are stacked without the gaps between spectral windows, and labelled by frequency.
     sigmas, edges = _finite(evidence.dynamic_spectrum), _time_edges(evidence)
     n_bands = len(sigmas)
@@ -163,7 +196,7 @@ def _dynamic_spectrum(axes: Axes, evidence: Evidence, setup: Setup) -> None:
     decimals = int(np.clip(2 - np.log10(setup.bandwidth_hz.sum() / 1e6), 0, 3))
     axes.set_yticks(bands + 0.5, [f"{freq:.{decimals}f}" for freq in freq_mhz[bands]])
     axes.set(xlim=edges[[0, -1]], ylim=(0, n_bands), facecolor="0.7")  # grey where missing
-    _note(axes, f"−2σ to {top:.0f}σ")
+    bar.show(scale)
 
 
 def _closure_plane(axes: Axes, evidence: Evidence, colour: str) -> None:
@@ -200,26 +233,29 @@ def _posteriors(axes: Axes, evidence: Evidence) -> None:
     axes.set(xlim=(-0.04, 1.04), ylim=(-0.5, len(CLASSES) - 0.5))
 
 
-def _image(axes: Axes, candidate: Candidate) -> None:
+def _image(axes: Axes, bar: ColourBar, candidate: Candidate) -> None:
     image = candidate.image
     axes.axison = image is not None
+    bar.axes.set_visible(image is not None)
     if image is None:
         text = textwrap.fill(
-            f"No position. {candidate.remark[:1].upper()}{candidate.remark[1:]}", 44
+            f"No position. {candidate.remark[:1].upper()}{candidate.remark[1:]}", 38
         )
         axes.set_aspect("auto")
         axes.text(0, 0.9, text, transform=axes.transAxes, color="0.35", va="top")
         return
     north, east = np.array(image.sigmas.shape) * image.pixel_deg * 30  # half sizes in arcminutes
+    scale = Normalize(*_limits(image.sigmas.ravel(), 0, 1))
+    bar.show(scale)
     axes.imshow(
         image.sigmas,
+        norm=scale,
         extent=(-east, east, -north, north),
         origin="lower",
         cmap="magma",
         interpolation="nearest",
     )
     axes.set(xlim=(east, -east), ylim=(-north, north))  # east is to the left on the sky
-    _note(axes, f"peak {np.nanmax(_finite(image.sigmas), initial=0):.0f}σ")
 
 
 def _note(axes: Axes, text: str) -> None:

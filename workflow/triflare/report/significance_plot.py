@@ -12,6 +12,7 @@ from triflare.report.table import Row
 
 WIDTH, HEIGHT = 1000, 130
 LINEAR_SIGMAS = 5.0  # the axis turns logarithmic above this, so that bright events leave room
+_RING_WIDTH = 8
 SIGMA_TICKS = (0, 2, 5, 10, 20, 50, 100, 300, 1000, 10_000)
 
 
@@ -20,6 +21,7 @@ class SignificancePlot:
     path: str  # SVG path data of the best trial of each step
     threshold_y: float
     markers: list[tuple[float, float, Row]]
+    rowless: list[tuple[float, float]]  # the peaks above the cut that no row stands for
     x_ticks: list[tuple[float, str]]
     y_ticks: list[tuple[float, str]]
     time_unit: str
@@ -50,6 +52,7 @@ def lay_out_plot(result: SearchResult, rows: Sequence[Row]) -> SignificancePlot:
             (float(to_x(row.candidate.mjd)), float(to_y(row.candidate.significance)), row)
             for row in rows
         ],
+        rowless=[(x[step], y[step]) for step in _rowless_peaks(result, rows, x)],
         x_ticks=[
             (round(WIDTH * tick * unit_s / span_s, 1), f"{tick:g}")
             for tick in _round_ticks(span_s / unit_s)
@@ -57,6 +60,22 @@ def lay_out_plot(result: SearchResult, rows: Sequence[Row]) -> SignificancePlot:
         y_ticks=[(float(to_y(tick)), str(tick)) for tick in SIGMA_TICKS if tick < top],
         time_unit=unit,
     )
+
+
+def _rowless_peaks(result: SearchResult, rows: Sequence[Row], x: NDArray[np.float64]) -> list[int]:
+    """The highest step of each run above the cut that touches no row; one in a ring's width."""
+    setup, sigmas = result.setup, result.peak_significance
+    is_high = sigmas > result.threshold
+    run = np.cumsum(np.append(True, np.diff(is_high) | (np.diff(setup.scan) != 0)))
+    told = set()
+    for row in rows:
+        reach_s = row.candidate.width_s / 2 + np.interp(row.candidate.mjd, setup.mjd, setup.step_s)
+        ends = row.candidate.mjd + np.array([-reach_s, reach_s]) / SECONDS_PER_DAY
+        told.update(run[slice(*np.searchsorted(setup.mjd, ends))].tolist())
+    steps = np.flatnonzero(is_high & ~np.isin(run, list(told)))
+    steps = steps[np.argsort(-sigmas[steps])]
+    peaks = steps[np.sort(np.unique(run[steps], return_index=True)[1])]
+    return peaks[np.unique(x[peaks] // _RING_WIDTH, return_index=True)[1]].tolist()
 
 
 def _path(x: NDArray[np.float64], y: NDArray[np.float64]) -> str:

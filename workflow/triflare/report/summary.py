@@ -9,7 +9,16 @@ from triflare.core.products import atomic_path, load
 from triflare.report.gallery import draw_pictures
 from triflare.report.pages import write_html, write_votable
 from triflare.report.settings import ReportSettings
-from triflare.report.table import rank_candidates, write_csv
+from triflare.report.table import (
+    COLUMNS,
+    SOURCE_COLUMNS,
+    list_sources,
+    rank_candidates,
+    source_cells,
+    write_csv,
+)
+from triflare.report.verdicts import Verdict
+from triflare.sources.settings import SourceSettings
 
 
 def write_summary(
@@ -19,13 +28,15 @@ def write_summary(
     *,
     skipped: Mapping[str, str] | None = None,
     provenance: Mapping[str, str] | None = None,
+    verdicts: Mapping[str, Verdict] = {},
+    sources: SourceSettings = SourceSettings(),
     threads: int = 1,
 ) -> None:
-    """Write the table, the pictures and the report of `results`, which are by observation name.
+    """Write the tables, the pictures and the report of `results`, which are by observation name.
 
     `skipped` gives a reason by observation name, and `provenance` a text by file name.
     """
-    rows = rank_candidates(results)
+    rows = rank_candidates(results, verdicts, sources)
     pictures = draw_pictures(rows, results, settings.max_pictures, threads)
     (folder / "candidate_pictures").mkdir(parents=True, exist_ok=True)
     files = {f"candidate_pictures/{id_}.png": png for id_, png in pictures.items() if png}
@@ -33,9 +44,11 @@ def write_summary(
     for name, content in files.items():
         with atomic_path(folder / name) as scratch:
             scratch.write_bytes(content)
-    write_html(folder / "report.html", rows, results, skipped or {}, pictures, provenance or {})
+    page = folder / "report.html"
+    write_html(page, rows, results, skipped or {}, pictures, provenance or {}, verdicts)
+    write_csv(folder / "sources.csv", SOURCE_COLUMNS, map(source_cells, list_sources(rows)))
     write_votable(folder / "candidates.vot", rows)
-    write_csv(folder / "candidates.csv", rows)
+    write_csv(folder / "candidates.csv", COLUMNS, (row.cells for row in rows))
 
 
 def load_for_summary(path: str | Path) -> SearchResult:

@@ -15,11 +15,11 @@ from numpy.typing import NDArray
 
 from triflare.config.samples import ObservationFiles
 from triflare.core.products import atomic_path, load
+from triflare.core.sheets import guard_formula
 from triflare.evaluate.recovery.completeness import Completeness
 from triflare.planning.refusals import find_refusal
 from triflare.report.picture import STYLE
 from triflare.report.provenance import describe_run
-from triflare.report.table import spreadsheet_text
 
 COLUMNS = (
     *("observation", "method", "width_s", "offset_deg", "flux_sigma", "flux"),
@@ -60,7 +60,7 @@ def write_table(path: str | Path, results: Mapping[str, Completeness]) -> None:
                 numbers = result.width_s[j], result.offset_deg[k], flux, flux * result.image_noise
                 counts = result.injected, result.listed[m, i, j, k], found
                 cells = [*(f"{n:.4g}" for n in numbers), *counts, f"{found / result.injected:.3g}"]
-                table.writerow([spreadsheet_text(name), result.methods[m], *cells])
+                table.writerow([guard_formula(name), result.methods[m], *cells])
 
 
 def draw_completeness(path: str | Path, name: str, result: Completeness) -> None:
