@@ -129,7 +129,7 @@ def _search(
         for window, expected in zip(windows, rms, strict=True):
             _accumulate(cube, window.first, window.stop, delays[window.dm_index], running)
             noise, deepest, found = _find_maxima(running, spans, expected, threshold, max_noise)
-            depths.append(np.maximum.reduceat(deepest, firsts))
+            depths.append(deepest)
             for span, index, height in found:
                 alike = noise[firsts[widths[span]] :][: n_spans[widths[span]]]
                 typical = np.median(alike[alike > 0])
@@ -141,25 +141,20 @@ def _search(
                 if grid.inside[row, column]:
                     peak = Peak(height, grid.offsets(row, column), grid.pixel, trial, own_noise)
                     peaks.append((peak, widths[span]))
-    tails = _measure_tails(np.array(depths), n_spans)
+    tails = [_measure_tail(each) for each in np.split(np.array(depths), firsts[1:], axis=1)]
     return [peak._replace(noise=peak.noise * tails[width]) for peak, width in peaks]
 
 
-def _measure_tails(depths: NDArray[np.float64], n_spans: NDArray[np.intp]) -> NDArray[np.float64]:
-    """(width,) by how much the noise's tail is heavier than normal, as its negative side shows.
+def _measure_tail(depths: NDArray[np.float64]) -> float:
+    """By how much the noise's tail is heavier than normal, as its negative side shows.
 
-    `depths` is (tile and window, width): the deepest pixel of that width's `n_spans` trials, in
-    sigmas. Where those are f times as deep as in normal noise, peaks count for 1 / f^2.
+    `depths` are the deepest pixels of the tiles in the trials of one width, in sigmas. Where those
+    are f times as deep as in normal noise, peaks count for 1 / f^2.
     """
-    tails = np.ones(len(n_spans))
-    for width, deepest in enumerate(depths.T):
-        if deepest.any():
-            chance = -np.log(_TAIL_QUANTILE) / (TILE**2 * n_spans[width])
-            ratio = np.quantile(deepest[deepest > 0], _TAIL_QUANTILE) / -NormalDist().inv_cdf(
-                chance
-            )
-            tails[width] = max(ratio, 1) ** 2
-    return tails
+    if not depths.any():
+        return 1.0
+    normal = -NormalDist().inv_cdf(-np.log(_TAIL_QUANTILE) / TILE**2)
+    return max(float(np.quantile(depths[depths > 0], _TAIL_QUANTILE)) / normal, 1) ** 2
 
 
 @partial(kernel, fastmath=True)

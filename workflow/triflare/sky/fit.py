@@ -43,6 +43,12 @@ class SkyFit:
         """(step, hand, antenna)."""
         return self._gains * np.sqrt(self.scale)[:, None, None]
 
+    @property
+    def lasting_gains(self) -> NDArray[np.complex128]:
+        """(hand, antenna) their usual amplitude and mean phase, apart from the scale."""
+        phase = np.angle(self._gains.sum(axis=0))
+        return np.median(np.abs(self._gains), axis=0) * np.exp(1j * phase)
+
     def predict(self) -> None:
         """Bring the model's visibilities up to date, after a change of `sources`."""
         sources = self.sources

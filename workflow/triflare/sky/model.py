@@ -76,10 +76,11 @@ def model_sky(chunk: Chunk, radius: float, phasing: Phasing) -> SteadySky:
         if finder.at_noise and not (is_gaining or is_growing):
             break
         residuals = fit.calibrate()
+    bandpass *= fit.lasting_gains.astype(np.complex64)
     levels = [np.median(flare.flux.mean(axis=0), axis=0) for flare in fit.flares]
     return SteadySky(
         np.vstack([fit.sources.offset, *(flare.offset for flare in fit.flares)]),
-        np.vstack([fit.sources.spectrum, *levels]),
+        np.vstack([fit.sources.spectrum, *levels]) * np.median(fit.scale),
         bandpass,
         fit.chunk.sampling.smearing,
     )

@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 from triflare.sky.chunk import Chunk, baseline_gains
 from triflare.sky.fit import SkyFit
 from triflare.sky.model import SteadySky
-from triflare.sky.point_sources import PointSources, measure_overlap
+from triflare.sky.point_sources import PointSources, measure_brightening, measure_overlap
 from triflare.sky.variation import LEAST_VARIATION
 
 _MAX_ROUNDS = 8
 _RESCALED = 0.01  # a larger change of scale outdates the sums that the wander is read from
-_SETTLED = 0.003  # the share by which a round must lower the residuals' power
+_SETTLED = 0.997, 0.7  # what a round must bring the residuals' power, or a source's misfit, down to
+_NOISY_MISFIT = 3.0  # a source's mean chi-square in a step, that needs no further round
 
 
 def fit_chunk(chunk: Chunk, sky: SteadySky) -> SkyFit:
@@ -24,22 +25,25 @@ def fit_chunk(chunk: Chunk, sky: SteadySky) -> SkyFit:
 
 
 def settle(fit: SkyFit) -> None:
-    """Fit in turn until the residuals stop falling."""
-    residuals, overlap, last = fit.calibrate(), None, np.inf
+    """Fit in turn until the residuals stop falling, both everywhere and at the sources' places."""
+    residuals, overlap, last = fit.calibrate(), None, np.full(2, np.inf)
     for _ in range(_MAX_ROUNDS if residuals.band_weight.any() else 0):
-        power = float(np.mean(1 / fit.trust.cells) * np.mean(1 / fit.trust.baselines))
-        if power > last * (1 - _SETTLED) or not (len(fit.sources) or fit.flares):
+        sums = residuals.phase_to(fit.sources.offset + fit.sources.shift)
+        power = np.mean(1 / fit.trust.cells) * np.mean(1 / fit.trust.baselines)
+        extra, variance = measure_brightening(fit.sources, residuals, sums)
+        misfit = np.max(np.mean(extra**2, axis=0) / variance, initial=_NOISY_MISFIT)
+        if not np.any([power, misfit] < last * _SETTLED):
             break
-        last = power
+        last = np.array([power, misfit])
         if len(fit.sources):
-            overlap = (
-                measure_overlap(residuals, fit.sources.offset, 1) if overlap is None else overlap
-            )
-            sums = residuals.phase_to(fit.sources.offset + fit.sources.shift)
+            if overlap is None:
+                overlap = measure_overlap(residuals, fit.sources.offset, 1)
             scale = fit.scale.copy()
             staying = fit.take_out_variation(residuals, sums, LEAST_VARIATION)
             overlap = overlap[np.ix_(staying, staying)]
-            if len(staying) and np.abs(fit.scale / scale - 1).max() < _RESCALED:
+            if np.abs(fit.scale / scale - 1).max() > _RESCALED:
+                last[:] = np.inf
+            elif len(staying):
                 fit.follow(residuals, sums.select(staying), overlap, about_mean=False)
             fit.predict()
         residuals = fit.calibrate()

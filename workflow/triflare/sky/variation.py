@@ -28,14 +28,15 @@ def common_brightening(pull: NDArray, precision: NDArray) -> NDArray[np.float64]
     middle = np.median(pull / precision, axis=1, keepdims=True)
     if np.quantile(middle, _USUAL_SHARE) < _GONE:
         return np.zeros(len(pull))
-    allowed = _AGREEMENT * np.abs(middle) + _AGREEING_SIGMAS / np.sqrt(precision)
-    agrees = np.abs(pull / precision - middle) <= allowed
+    apart = np.abs(pull / precision - middle)
+    agrees = apart <= _AGREEMENT * np.abs(middle) + _AGREEING_SIGMAS / np.sqrt(precision)
+    is_shared = np.all(agrees | (apart > LEAST_VARIATION), axis=1)
     pull, precision = pull * agrees, precision * agrees
     common = pull.sum(axis=1) / precision.sum(axis=1)
     lesser = np.arange(_N_GROUPS) != precision.argmax(axis=1, keepdims=True)
     witnessed = np.sign(common) * np.sum(pull * lesser, axis=1)
     is_clear = witnessed > _WITNESS_SIGMAS * np.sqrt(np.sum(precision * lesser, axis=1) + 1e-30)
-    return common.clip(min=_DEEPEST_FALL) * is_clear
+    return common.clip(min=_DEEPEST_FALL) * (is_shared & is_clear)
 
 
 def _deal(precision: NDArray) -> NDArray[np.float64]:
