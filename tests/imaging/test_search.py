@@ -8,8 +8,11 @@ import pytest
 
 import triflare
 from triflare.core.geometry import offset_to_radec_deg
+from triflare.detect.image_triggers import find_image_triggers
 from triflare.inject.backdrop import thermal_snr
+from triflare.inject.kinds import draw_event
 from triflare.inject.real_sky import plan_real_sky
+from triflare.pipeline import Pipeline
 from triflare.simulate.geometry import draw_offset, offset_at
 from triflare.simulate.modes import MODES
 
@@ -80,6 +83,49 @@ def test_two_events_at_once_are_two_rows_and_a_narrow_one_keeps_its_band():
     assert_one_placed_transient_each(truth, pulses, rows)
     (row,) = (row for row in rows if is_at(truth, row, narrow.offset))
     assert (row.freq_lo_mhz, row.freq_hi_mhz) == (879, 882)
+
+
+def find_triggers(vis, max_false_alarms=0.003):
+    settings = triflare.DetectSettings(), triflare.ImagingSettings(), triflare.LocaliseSettings()
+    with Pipeline(vis).imaged(*settings) as pipeline:
+        return find_image_triggers(pipeline.images, settings[1], max_false_alarms)
+
+
+def test_a_burst_that_drifts_is_one_row_with_the_band_and_time_that_it_covers():
+    truth = plan(2)
+    pulse = truth.pulse(70, 1, 0, offset_at(0.6, 100))
+    lows_hz = truth.setup.edges_hz[0, 6:0:-1]
+    pieces = [
+        replace(pulse, mjd=mjd, freq_lo_hz=low_hz, freq_hi_hz=low_hz + 3e6)
+        for mjd, low_hz in zip(truth.setup.mjd[10:16], lows_hz, strict=True)
+    ]
+    (row,) = search(truth, pieces)
+    assert is_at(truth, row, pulse.offset)
+    assert (row.freq_lo_mhz, row.freq_hi_mhz, row.width_s) == pytest.approx((879, 897, 60))
+
+
+@pytest.mark.parametrize("kind", ["slewing", "off_source", "sky_swell", "calibration_steps"])
+def test_a_fault_of_the_instrument_neither_hides_a_pulse_nor_makes_one(kind):
+    truth = plan(0)
+    fault = draw_event(np.random.default_rng(1), kind, truth.backdrop, step=18, width=4)
+    (trigger,) = find_triggers(truth.observe([fault, truth.pulse(12, 1, 28, offset_at(0.5, 30))]))
+    assert trigger.steps == range(28, 29)
+    assert trigger.significance > 9
+
+
+def test_a_trigger_does_not_depend_on_the_cut():
+    truth = plan(3)
+    vis = truth.observe([truth.pulse(s, 2, s, offset_at(0.5, 30)) for s in (7, 12, 18)])
+    strict, loose = (find_triggers(vis, cut) for cut in (1e-6, 1))
+    assert 0 < len(strict) < len(loose)
+    np.testing.assert_equal([*map(vars, strict)], [*map(vars, loose[: len(strict)])])
+
+
+def test_the_brightest_step_of_a_pulsar_is_found(real_data):
+    vis = triflare.read_observation([real_data("askap_vela_2020.ms")], triflare.IngestSettings())
+    best = find_triggers(vis)[0]
+    assert 18 in best.steps
+    assert np.hypot(*best.offset) < 1e-4
 
 
 def test_a_faint_dispersed_pulse_gets_its_dm():

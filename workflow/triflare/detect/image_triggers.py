@@ -19,10 +19,11 @@ class ImageTrigger:
 
     field: int  # of `Sky.fields`
     offset: NDArray[np.float64]  # (2,) direction cosines
-    steps: range  # of its best trial, at the top of the band; all of a burst that drifts
+    steps: range  # of its best trial, at the top of the band
     parts: range  # of the band
     dm_index: int
     extent: range  # the steps that its wings reach
+    crossed: range  # `parts`, or all that a burst crosses as it drifts in frequency
     significance: float  # against the local noise
     thermal_snr: float
     false_alarms: float
@@ -47,10 +48,11 @@ def find_image_triggers(
     for index in images.imaged_fields:
         field = images.field(index)
         for each in search_field(field, widest(field), trials, max_false_alarms):
-            trial, extent = each.pulse.outline, each.pulse.extent
+            trial, extent = each.pulse.trial, each.pulse.extent
             steps, (first, stop, dm_index) = range(trial.start, trial.stop), trial.window
-            is_whole = each.pulse.trial.window == images.band.whole
-            chance = trials.false_alarms(each.significance, is_whole)
-            where = index, each.offset, steps, range(first, stop), dm_index, extent
+            chance = trials.false_alarms(each.significance, trial.window == images.band.whole)
+            crossed = range(*each.pulse.crossed[:2])
+            where = index, each.offset, steps, range(first, stop), dm_index, extent, crossed
             triggers.append(ImageTrigger(*where, each.significance, each.thermal_snr, chance))
-    return sorted(triggers, key=lambda trigger: -trigger.significance)
+    listed = [trigger for trigger in triggers if trigger.false_alarms <= max_false_alarms]
+    return sorted(listed, key=lambda trigger: -trigger.significance)

@@ -8,11 +8,10 @@ from triflare.imaging.field_images import FieldImages
 from triflare.imaging.peaks import Peak, distinct_peaks
 from triflare.imaging.pixel_search import find_bright_peaks
 from triflare.imaging.pulses import NearTest
-from triflare.sky.fit import MAX_FLARES, SkyFit
+from triflare.sky.fit import SkyFit
 from triflare.sky.subtraction import settle
 
 _BRIGHT_COARSE_SIGMAS = 7.0
-_FLARE_SIGMAS = 20.0  # fainter events leak less than 1 sigma into the gains and other pixels
 _RIDGE_PIXELS = 4  # a coarse image may peak this far along a ridge of the beam
 _MAX_PEAKS = 48
 
@@ -21,7 +20,8 @@ def take_out_flares(fit: SkyFit, field: FieldImages) -> bool:
     """Make flares of the bright point sources among the peaks; whether there were any."""
     peaks = distinct_peaks(field, find_bright_peaks(field, _BRIGHT_COARSE_SIGMAS))
     peaks, n_before, n_beams = peaks[:_MAX_PEAKS], len(fit.flares), count_beams(field)
-    while peaks and len(fit.flares) < MAX_FLARES:
+    most, least_sigmas = fit.tuning.max_flares, fit.tuning.flare_sigmas
+    while peaks and len(fit.flares) < most:
         # With the thermal variance, since a bright event swamps the measured one.
         residuals = fit.untrusted_residuals()
         field = field.with_residuals(residuals)
@@ -29,14 +29,14 @@ def take_out_flares(fit: SkyFit, field: FieldImages) -> bool:
         bright = []
         for peak in peaks:
             filtered = FilteredTrial(field, peak.trial)
-            offset, sigmas = climb(filtered, peak.offset, peak.pixel, _FLARE_SIGMAS)
-            if sigmas > _FLARE_SIGMAS:
+            offset, sigmas = climb(filtered, peak.offset, peak.pixel, least_sigmas)
+            if sigmas > least_sigmas:
                 offset, sigmas = climb(filtered, offset, _RIDGE_PIXELS * peak.pixel, 0)
                 bright.append((sigmas, peak._replace(offset=offset), filtered))
         places, busy, peaks = [flare.offset for flare in fit.flares], np.zeros(len(field), bool), []
         for sigmas, peak, filtered in sorted(bright, key=lambda entry: -entry[0]):
             reach = field.band.reach(peak.trial)
-            if len(places) == MAX_FLARES:
+            if len(places) == most:
                 break
             if busy[reach.start : reach.stop].any():  # perhaps a side lobe: look again without that
                 peaks.append(peak)
@@ -64,4 +64,5 @@ def _find_main_lobe(field: FieldImages, filtered: FilteredTrial, peak: Peak, sig
 
 def _is_source(field: FieldImages, peak: Peak, n_beams: float) -> bool:
     sums = sum_baselines(FilteredTrial(field, peak.trial, with_level=True), peak.offset)
-    return sums.is_point(n_beams) and sums.thermal_snr > _FLARE_SIGMAS / 2 * sums.antenna_scatter
+    least = field.tuning.flare_sigmas / 2 * sums.antenna_scatter
+    return sums.is_point(n_beams) and sums.thermal_snr > least

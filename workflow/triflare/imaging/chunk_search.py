@@ -49,7 +49,7 @@ def image_chunk(
 def _filter(fit: SkyFit, scans: list[slice]) -> Residuals:
     weighted, weight = subtract(fit.chunk, fit.model, fit.gains)
     weigh(fit.chunk.sampling, weighted, weight, fit.trust)
-    for scan in scans:
+    for scan in scans if fit.tuning.removes_fringes else ():
         weighted[scan] *= 1 / np.where(weight[scan] > 0, weight[scan], np.inf)
         weight[scan] /= remove_fringes(weighted[scan], weight[scan])
         weighted[scan] *= weight[scan]

@@ -37,7 +37,7 @@ class FieldImages:
     """Steps are counted along the field, from 0."""
 
     def __init__(self, chunks: Sequence[ImagedChunk], plan: ImagingPlan, band: Band) -> None:
-        self.chunks, self.plan, self.band = chunks, plan, band
+        self.chunks, self.plan, self.band, self.tuning = chunks, plan, band, plan.sky.tuning
         self.steps = np.concatenate([chunk.steps for chunk in chunks])
         self.starts = np.cumsum([0, *(len(chunk.steps) for chunk in chunks)])
         self.weight = np.vstack([chunk.residuals.band_weight for chunk in chunks])  # (step, band)

@@ -1,7 +1,7 @@
 """From the peaks and flares of a field to its events, each listed once."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
@@ -16,6 +16,7 @@ from triflare.imaging.pixel_search import find_peaks
 from triflare.imaging.pulses import NearTest, Pulse, find_pulses, flare_flux, measure_spectrum
 from triflare.imaging.trials import Trial
 
+_SEARCHED_FALSE_ALARMS = 1.0
 _CLIMBING_ROOM = 0.85  # of the threshold; another trial at the same place may still pass it
 _LEAST_MARGIN_STEPS, _MARGIN_WIDTHS = 48, 6  # about a pulse, to measure the steady level
 _PEAKS_PER_STEP, _SPARE_PEAKS = 4, 200  # the most that are followed up
@@ -34,8 +35,8 @@ class Sighting:
 def search_field(
     field: FieldImages, widest: int, trials: ImageTrials, max_false_alarms: float
 ) -> list[Sighting]:
-    """Most significant first."""
-    search = _Search(field, widest, trials, max_false_alarms)
+    """Most significant first, down to one false alarm at least, so that no cut changes them."""
+    search = _Search(field, widest, trials, max(max_false_alarms, _SEARCHED_FALSE_ALARMS))
     found = [
         sighting for offset in _flare_places(field) for sighting in search.follow_flare(offset)
     ]
@@ -49,7 +50,7 @@ def search_field(
         others = {id(other): other for step in extent for other in during[step]}.values()
         left = sighting.significance - sum(search.leak(other, sighting) for other in others)
         if left >= search.threshold(sighting.pulse.trial):
-            kept.append(sighting)
+            kept.append(replace(sighting, significance=left))
             for step in extent:
                 during[step].append(sighting)
     return sorted(kept, key=lambda each: -each.significance)
@@ -137,8 +138,9 @@ class _Search:
         if pulse.sigmas / noise < self.threshold(pulse.trial):
             return None
         sums, is_flare = phase_pulse(self._field, offset, pulse.trial)
-        significance = min(pulse.sigmas / noise, sums.measured_snr) / sums.antenna_scatter
-        if significance < self.threshold(pulse.trial) or not sums.is_point(self._n_beams):
+        significance, tuning = min(pulse.sigmas / noise, sums.measured_snr), self._field.tuning
+        significance /= sums.antenna_scatter if tuning.tests_antennas else 1
+        if tuning.tests_power and not sums.is_point(self._n_beams):
             return None
         return Sighting(offset, pulse, significance, sums.thermal_snr, is_flare)
 

@@ -28,7 +28,6 @@ from triflare.sky.dirty_image import TILE, Grid
 
 _STRETCH_BINS, _STRETCH_OVERLAP = 256, 32  # of time; a longer field is searched a stretch at a time
 _BINNING = 16  # and then again in bins this many times longer, for the wider pulses
-_PEAKS_PER_STEP = 1.0  # that noise may put above the threshold, in each kind of snapshot
 _PEAKS_PER_IMAGE = 3  # in one tile
 _TAIL_QUANTILE = 0.4  # of the tiles; those that hold a real pulse dip beside it
 _PASSING_EXCESS = 1.15  # a trial's own noise counts where it is this far above that of its width
@@ -49,7 +48,7 @@ def find_peaks(field: FieldImages, widest: int) -> list[Peak]:
     peaks = []
     for kind in _list_kinds(field):
         n_trials = len(kind.windows) * (2 + kind.per_width / 2) * np.count_nonzero(kind.grid.inside)
-        threshold = -NormalDist().inv_cdf(_PEAKS_PER_STEP / n_trials)
+        threshold = -NormalDist().inv_cdf(field.tuning.peaks_per_step / n_trials)
         for steps, binning, widths in _plan_stretches(len(field), widest):
             spans = plan_spans(-(-len(steps) // binning), widths, kind.per_width)
             peaks += _search(field, kind, steps, binning, spans, threshold, np.inf)
@@ -141,6 +140,8 @@ def _search(
                 if grid.inside[row, column]:
                     peak = Peak(height, grid.offsets(row, column), grid.pixel, trial, own_noise)
                     peaks.append((peak, widths[span]))
+    if not field.tuning.measures_tails:
+        return [peak for peak, _ in peaks]
     tails = [_measure_tail(each) for each in np.split(np.array(depths), firsts[1:], axis=1)]
     return [peak._replace(noise=peak.noise * tails[width]) for peak, width in peaks]
 

@@ -40,7 +40,7 @@ class Pulse(NamedTuple):
     trial: Trial
     sigmas: float
     extent: range  # the steps that its wings reach
-    outline: Trial  # the trial, or for a burst that drifts, all the steps and parts that it crosses
+    crossed: Window  # its trial's, or all that a burst crosses as it drifts
 
 
 class NearTest:
@@ -116,26 +116,41 @@ def find_pulses(
                 wings.append(moved)
             else:
                 reached = range(extent.start + origin, extent.stop + origin)
-                pulses.append(Pulse(moved, sigmas[span], reached, moved))
+                pulses.append(Pulse(moved, sigmas[span], reached, moved.window))
             taken[extent.start : extent.stop] = True
         if np.array_equal(taken, before):
             break
-    runs = np.flatnonzero(np.diff(taken, prepend=False, append=False)).reshape(-1, 2) + origin
-    return [each for run in runs for each in _join_drifting(range(*run), pulses, wings, band)]
+    return _join_drifting(pulses, wings, band)
 
 
-def _join_drifting(run: range, pulses: list[Pulse], wings: list[Trial], band: Band) -> list[Pulse]:
-    """The pulses in an unbroken run of bright steps. Narrow ones are one burst that drifts."""
-    inside = [pulse for pulse in pulses if pulse.trial.start in run]
-    if not inside or any(pulse.trial.window not in band.narrow for pulse in inside):
-        return inside
-    pieces = [pulse.trial for pulse in inside]
-    pieces += [wing for wing in wings if wing.start in run and wing.window in band.narrow]
-    start, stop = min(each.start for each in pieces), max(each.stop for each in pieces)
-    window = Window(
-        min(each.window.first for each in pieces), max(each.window.stop for each in pieces)
+def _join_drifting(pulses: list[Pulse], wings: list[Trial], band: Band) -> list[Pulse]:
+    """Narrow pulses that follow on from one another are one burst, which drifts in frequency."""
+    joined = [pulse for pulse in pulses if pulse.trial.window not in band.narrow]
+    pieces = [pulse for pulse in pulses if pulse.trial.window in band.narrow]
+    pieces += [
+        Pulse(wing, 0.0, band.reach(wing), wing.window)
+        for wing in wings
+        if wing.window in band.narrow
+    ]
+    bursts: list[list[Pulse]] = []
+    for piece in sorted(pieces, key=lambda each: each.extent.start):
+        if bursts and any(_follows(piece, earlier) for earlier in bursts[-1]):
+            bursts[-1].append(piece)
+        else:
+            bursts.append([piece])
+    for burst in bursts:
+        best = max(burst, key=lambda each: each.sigmas)
+        if best.sigmas:
+            extent = range(burst[0].extent.start, max(each.extent.stop for each in burst))
+            firsts, stops, _ = zip(*(each.crossed for each in burst), strict=True)
+            joined.append(best._replace(extent=extent, crossed=Window(min(firsts), max(stops))))
+    return sorted(joined, key=lambda pulse: -pulse.sigmas)
+
+
+def _follows(piece: Pulse, earlier: Pulse) -> bool:
+    return (
+        piece.extent.start - earlier.extent.stop <= min(piece.trial.width, earlier.trial.width) // 2
     )
-    return [inside[0]._replace(extent=run, outline=Trial(start, stop - start, window))]
 
 
 def _with_wings(reach: range, flux: NDArray, variance: NDArray) -> range:

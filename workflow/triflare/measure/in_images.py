@@ -128,9 +128,10 @@ def _measure(
             _judge_curvature(location, focus, phased.freq_hz.mean()),
             settings,
         )
+    drifts = trigger.crossed != trigger.parts
     return ImageMeasurement(
-        bands=bands,
-        curve=curve,
+        bands=_add_crossed(field, trigger, bands),
+        curve=_span_extent(setup, field, trigger, curve) if drifts else curve,
         view=_view(images, trigger, phased, window, spectrum),
         location=location,
         focus=focus,
@@ -143,6 +144,23 @@ def _measure(
         dm=float(field.band.dms[trigger.dm_index]) if len(field.band.dms) > 1 else nan,
         beam_deg=float(np.degrees(SAME_PLACE_RAD * np.linalg.norm(axes, axis=0).min())),
     )
+
+
+def _add_crossed(field: FieldImages, trigger: ImageTrigger, bands: range) -> range:
+    """The sub-bands of a burst's best trial, and those beyond it that the burst drifts through."""
+    own, crossed, edges = trigger.parts, trigger.crossed, field.band.edges
+    return range(
+        edges[crossed.start] if crossed.start < own.start else bands.start,
+        edges[crossed.stop] if crossed.stop > own.stop else bands.stop,
+    )
+
+
+def _span_extent(
+    setup: Setup, field: FieldImages, trigger: ImageTrigger, curve: LightCurve
+) -> LightCurve:
+    """With the time and the width of a whole burst that drifts, not of its best trial."""
+    steps = field.steps[trigger.extent]
+    return replace(curve, mjd=setup.mjd[steps].mean(), width_s=setup.step_s[steps].sum())
 
 
 def _make_light_curve(

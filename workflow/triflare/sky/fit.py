@@ -16,27 +16,28 @@ from triflare.sky.point_sources import (
     measure_brightening,
     weigh_brightening,
 )
-from triflare.sky.residuals import Residuals, measure_trust, subtract, weigh
+from triflare.sky.residuals import Residuals, Trust, measure_trust, subtract, weigh
 from triflare.sky.sampling import PhasedSums
 from triflare.sky.selfcal import follow_gains, remove_phase_slope, solve_bandpass
+from triflare.sky.tuning import Tuning
 from triflare.sky.variation import common_brightening, find_varying
-
-MAX_FLARES = 16  # in a chunk; each takes a little from a pulse elsewhere
 
 
 class SkyFit:
     """V = conj(g_i) g_j (steady sources + flares) + residuals. It changes its chunk."""
 
-    def __init__(self, chunk: Chunk, sources: PointSources, *, anchored: bool = False) -> None:
+    def __init__(
+        self, chunk: Chunk, sources: PointSources, tuning: Tuning, *, anchored: bool = False
+    ) -> None:
         """If `anchored`, the gains may not shift the sky, so the data keep their astrometry."""
         n_hands, n_steps, _, n_baselines = chunk.data.shape
-        self.chunk, self.sources = chunk, sources
+        self.chunk, self.sources, self.tuning = chunk, sources, tuning
         self.flares: list[Flare] = []
         self.scale = np.ones(n_steps)  # of the whole sky, as when the system's gain jumps
         self._gains = np.ones((n_steps, n_hands, count_antennas(n_baselines)), complex)
         self._anchored = anchored
         self.predict()
-        self.trust = measure_trust(*subtract(chunk, self.model, self.gains))
+        self._measure_trust(*subtract(chunk, self.model, self.gains))
 
     @property
     def gains(self) -> NDArray[np.complex128]:
@@ -60,7 +61,7 @@ class SkyFit:
         """Solve the gains and the flares for the present steady sky, and weigh what is left."""
         if self.flares:
             self._fit_flares()
-        if len(self.sources) or self.flares:
+        if self.tuning.follows_gains and (len(self.sources) or self.flares):
             scaled = (
                 self.model * self.scale[:, None, None].astype(np.float32)
                 if np.ptp(self.scale)
@@ -72,7 +73,7 @@ class SkyFit:
     def weigh(self) -> Residuals:
         """What the model leaves, with weights that follow its scatter."""
         weighted, weight = subtract(self.chunk, self.model, self.gains)
-        self.trust = measure_trust(weighted, weight)
+        self._measure_trust(weighted, weight)
         return weigh(self.chunk.sampling, weighted, weight, self.trust)
 
     def correct_bandpass(self) -> NDArray[np.complex128]:
@@ -85,7 +86,9 @@ class SkyFit:
         self, residuals: Residuals, sums: PhasedSums, overlap: NDArray, *, about_mean: bool
     ) -> None:
         """Update how the sources wander, from the residuals' sums at their places."""
-        self.sources = follow_sources(self.sources, residuals, sums, overlap, about_mean=about_mean)
+        self.sources = follow_sources(
+            self.sources, residuals, sums, overlap, self.tuning, about_mean=about_mean
+        )
 
     def take_out_variation(self, residuals: Residuals, sums: PhasedSums, least: float) -> NDArray:
         """Move a change that all sources share into the gains, and make flares of the sources that
@@ -96,9 +99,11 @@ class SkyFit:
         common = common_brightening(
             *(np.column_stack(each) for each in zip(*witnesses, strict=True))
         )
+        common *= self.tuning.follows_scale
         self.scale *= 1 + common
         brightening = self.sources.brightening + extra * (common == 0)[:, None]
-        varying = find_varying(brightening, variance, least)[: MAX_FLARES - len(self.flares)]
+        room = self.tuning.max_flares - len(self.flares)
+        varying = find_varying(brightening, variance, least)[:room]
         measured = replace(self.sources, brightening=brightening)
         self.flares += [Flare.of(measured, index, len(self.chunk.data)) for index in varying]
         staying = np.setdiff1d(np.arange(len(self.sources)), varying)
@@ -115,6 +120,11 @@ class SkyFit:
         return weigh(
             self.chunk.sampling, *arrays, self.trust._replace(cells=np.ones_like(self.trust.cells))
         )
+
+    def _measure_trust(self, weighted: NDArray[np.complex64], weight: NDArray[np.float32]) -> None:
+        self.trust = measure_trust(weighted, weight)
+        if not self.tuning.weighs_by_scatter:
+            self.trust = Trust(*map(np.ones_like, self.trust))
 
     def _anchor(self, gains: NDArray[np.complex128]) -> NDArray[np.complex128]:
         return remove_phase_slope(gains, *self._antennas) if self._anchored else gains

@@ -20,6 +20,7 @@ from triflare.sky.residuals import Residuals
 from triflare.sky.sampling import Smearing
 from triflare.sky.smearing import choose_smearing
 from triflare.sky.source_finding import SourceFinder
+from triflare.sky.tuning import Tuning
 
 log = logging.getLogger(__name__)
 
@@ -38,20 +39,22 @@ class SteadySky:
     spectrum: NDArray[np.float64]  # (source, band) apparent Stokes I, in the data's unit
     bandpass: NDArray[np.complex64]  # (band, hand, antenna) gains to divide out
     smearing: Smearing
+    tuning: Tuning
 
 
-def model_sky(chunk: Chunk, radius: float, phasing: Phasing) -> SteadySky:
+def model_sky(chunk: Chunk, radius: float, phasing: Phasing, tuning: Tuning) -> SteadySky:
     """Find and fit the sources within `radius`, a direction cosine. The chunk, whose phases
     `phasing` has corrected, is used up."""
     _, n_steps, n_bands, _ = chunk.data.shape
     fit = SkyFit(
         chunk,
         PointSources.at_rest(np.empty((0, 2)), np.empty((0, n_bands)), n_steps),
+        tuning,
         anchored=True,
     )
     bandpass = phasing.gains.copy()
     residuals = fit.calibrate()
-    finder = SourceFinder(residuals, radius)
+    finder = SourceFinder(residuals, radius, tuning.source_sigmas)
     if np.isfinite(phasing.offset).all():  # it is surely a source, whatever the side lobes show
         fit.sources = PointSources.at_rest(phasing.offset[None], np.zeros((1, n_bands)), n_steps)
         _fit_sources(fit, residuals, 1.0, 0, with_gains=False)
@@ -77,12 +80,16 @@ def model_sky(chunk: Chunk, radius: float, phasing: Phasing) -> SteadySky:
             break
         residuals = fit.calibrate()
     bandpass *= fit.lasting_gains.astype(np.complex64)
+    step_weight = residuals.band_weight.sum(axis=1) + 1e-30
+    brightening = np.average(fit.sources.brightening, axis=0, weights=step_weight)
     levels = [np.median(flare.flux.mean(axis=0), axis=0) for flare in fit.flares]
     return SteadySky(
         np.vstack([fit.sources.offset, *(flare.offset for flare in fit.flares)]),
-        np.vstack([fit.sources.spectrum, *levels]) * np.median(fit.scale),
+        np.vstack([fit.sources.spectrum * (1 + brightening[:, None]), *levels])
+        * np.median(fit.scale),
         bandpass,
         fit.chunk.sampling.smearing,
+        tuning,
     )
 
 

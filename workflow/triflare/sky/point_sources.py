@@ -12,11 +12,10 @@ from triflare.core.visibilities import SPEED_OF_LIGHT_M_S
 from triflare.sky.residuals import Residuals
 from triflare.sky.sampling import PhasedSums
 from triflare.sky.smoothing import wiener_smooth
+from triflare.sky.tuning import Tuning
 
 SAME_SOURCE_RAD = 0.4  # rms phase over the baselines
 MAX_MOVE_RAD = 0.6  # rms phase over the baselines by which one step of a fit may move a source
-MAX_FLUX_WANDER = 0.02  # a source that changes by more is not followed, so pulses stay in the data
-_MAX_SHIFT_RAD = 1.0  # rms phase over the baselines
 _SAMPLES_PER_SOURCE, _LEAST_SAMPLES = 20, 3000  # visibilities that stand in for all in a Hessian
 _DAMPING = 0.02
 _NEIGHBOURS = 0.15  # the least overlap of two sources' beams that counts as shared
@@ -168,6 +167,7 @@ def follow_sources(
     residuals: Residuals,
     sums: PhasedSums,
     overlap: NDArray[np.float32],
+    tuning: Tuning,
     *,
     about_mean: bool,
 ) -> PointSources:
@@ -185,10 +185,12 @@ def follow_sources(
     brightening = sources.brightening + extra / crowding
     moves = limit_move(moves / crowding[:, None])
     moves += np.einsum("sml,tsl->tsm", np.linalg.inv(axes), sources.shift)
-    moves = wiener_smooth(moves.reshape(len(moves), -1), variance.repeat(2), max_rms=_MAX_SHIFT_RAD)
+    moves = wiener_smooth(
+        moves.reshape(len(moves), -1), variance.repeat(2), max_rms=tuning.max_shift_rad
+    )
     return replace(
         sources,
-        brightening=wiener_smooth(brightening, variance, max_rms=MAX_FLUX_WANDER),
+        brightening=wiener_smooth(brightening, variance, max_rms=tuning.max_flux_wander),
         shift=np.einsum("slm,tsm->tsl", axes, moves.reshape(-1, n, 2)),
     )
 

@@ -18,9 +18,9 @@ from triflare.sky.point_sources import (
 )
 from triflare.sky.residuals import Residuals
 
-# A peak must stand this far above thermal noise, and above the image's rms, which the side lobes
-# of the other sources raise. A peak of those is dropped again once they are fitted.
-_SOURCE_SIGMAS, _CONFUSED_SIGMAS, _LONE_SIGMAS, _OUTER_SIGMAS = 6.0, 4.5, 4.0, 8.0
+# A peak must stand this far above the image's rms, which the side lobes of the other sources
+# raise. A peak of those is dropped again once they are fitted.
+_CONFUSED_SIGMAS, _LONE_SIGMAS, _OUTER_SIGMAS = 4.5, 4.0, 8.0
 _CYCLE_DEPTH = 0.2  # a cycle takes peaks down to this share of the highest
 _MOST_INNER, _MOST_OUTER = 200, 8  # new sources in a cycle
 _KEPT_SNR, _INNER_PIXELS, _OUTER_PIXELS = 0.75, 1920, 768
@@ -34,7 +34,9 @@ _PATCH = np.mgrid[-2:3, -2:3].reshape(2, -1).T / 2
 class SourceFinder:
     """Images the primary beam finely, and coarsely what lies in the antennas' side lobes."""
 
-    def __init__(self, residuals: Residuals, radius: float) -> None:
+    def __init__(self, residuals: Residuals, radius: float, sigmas: float) -> None:
+        """A source must stand so many `sigmas` above thermal noise."""
+        self._sigmas = sigmas
         self._inner = _Field(residuals, radius, _INNER_PIXELS)
         outer = min(_OUTER_RADII * radius, _WIDEST)
         self._outer = _Field(residuals, outer, _OUTER_PIXELS) if outer > 1.1 * radius else None
@@ -48,11 +50,11 @@ class SourceFinder:
         self._depth = _CYCLE_DEPTH * min(image.max(), self._depth)
         self.noise, self.at_noise = (
             max(1.0, rms / (thermal or 1)),
-            self._depth < _SOURCE_SIGMAS * rms,
+            self._depth < self._sigmas * rms,
         )
         lowest = _CONFUSED_SIGMAS * np.maximum(_local_rms(image), rms)
-        lowest = np.maximum(lowest, max(_SOURCE_SIGMAS * min(thermal, rms), self._depth))
-        if image.max() > max(_SOURCE_SIGMAS * thermal, _LONE_SIGMAS * rms):
+        lowest = np.maximum(lowest, max(self._sigmas * min(thermal, rms), self._depth))
+        if image.max() > max(self._sigmas * thermal, _LONE_SIGMAS * rms):
             lowest = np.minimum(lowest, _RIVAL * image.max())  # its side lobes may be all the noise
         some = residuals.select(slice(None, None, 1 + len(residuals.weighted) // 8))
         inner = self._inner.peaks(image, lowest, _MOST_INNER)

@@ -19,7 +19,8 @@ _NOISY_MISFIT = 3.0  # a source's mean chi-square in a step, that needs no furth
 
 def fit_chunk(chunk: Chunk, sky: SteadySky) -> SkyFit:
     chunk = replace(chunk, sampling=replace(chunk.sampling, smearing=sky.smearing))
-    fit = SkyFit(chunk, PointSources.at_rest(sky.offset, sky.spectrum, len(chunk.steps)))
+    sources = PointSources.at_rest(sky.offset, sky.spectrum, len(chunk.steps))
+    fit = SkyFit(chunk, sources, sky.tuning)
     settle(fit)
     return fit
 

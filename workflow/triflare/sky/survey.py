@@ -13,6 +13,7 @@ from triflare.sky.dirty_image import Grid, Imager, plan_grid
 from triflare.sky.fields import FEWEST_ANTENNAS, Field, describe_fields, list_fields
 from triflare.sky.model import SteadySky, model_sky
 from triflare.sky.phasing import phase_field
+from triflare.sky.tuning import Tuning
 
 # In half-power radii:
 _SEARCHED_RADIUS = 1.25  # where a Gaussian beam has fallen to a third
@@ -82,7 +83,7 @@ def _cosine(angle_rad: float) -> float:
     return float(np.sin(min(angle_rad, _WIDEST_RAD)))
 
 
-def survey_sky(source: VisibilitySource, radius_deg: float = 0.0) -> Sky:
+def survey_sky(source: VisibilitySource, radius_deg: float = 0.0, tuning: Tuning = Tuning()) -> Sky:
     """`radius_deg` is how far from each phase centre to search; 0 follows the primary beam."""
     setup, fields = source.setup, list_fields(source.setup)
     half_power = np.fmin(half_power_radius_rad(setup.freq_hz.mean(), setup.dish_diameter_m), 1)
@@ -94,13 +95,13 @@ def survey_sky(source: VisibilitySource, radius_deg: float = 0.0) -> Sky:
         surveyed.append(
             FieldSky(field, field.obstacle)
             if field.obstacle
-            else _survey(source, field, others, radii)
+            else _survey(source, field, others, radii, tuning)
         )
     return Sky(tuple(surveyed))
 
 
 def _survey(
-    source: VisibilitySource, field: Field, other_scans: list[range], radii: _Radii
+    source: VisibilitySource, field: Field, other_scans: list[range], radii: _Radii, tuning: Tuning
 ) -> FieldSky:
     setup = source.setup
     unit_gains = np.ones((*setup.shape[:2], setup.n_antennas), np.complex64)
@@ -120,11 +121,11 @@ def _survey(
     divide_out(chunk, phasing.gains)
     if not chunk.weight.any():
         return FieldSky(field, "no baseline is left once its phases are solved")
-    sky = model_sky(chunk, radii.modelled, phasing)
+    sky = model_sky(chunk, radii.modelled, phasing, tuning)
     if phasing.frame and phasing.position_error_rad > _LOOSE_FRAME * radii.half_power:
         phasing = phasing.centred_on(sky.offset, radii.half_power)
         chunk = read_chunk(source, chunk.steps, phasing.gains)
-        sky = model_sky(chunk, radii.modelled, phasing)
+        sky = model_sky(chunk, radii.modelled, phasing, tuning)
     searched = radii.searched(phasing.position_error_rad)
     whole_grid, _ = plan_grid(chunk.sampling, weight, searched, *_WHOLE_BAND_GRID)
     parts_grid, _ = plan_grid(chunk.sampling, weight, searched, *_PART_BAND_GRID)
