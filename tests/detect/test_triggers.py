@@ -87,3 +87,37 @@ def test_a_dispersed_pulse_is_one_event_with_its_dm(observe, pulse, flux):
     dm = 0.12 / dispersion_delay_s(observe(**plan).setup, 1)[0]
     (event,) = triggers_in(observe(pulse(20, 1, flux, dm=dm), **plan), dm_max=2 * dm)
     assert event.dm == pytest.approx(dm, rel=0.25) and covers(event, 20)
+
+
+@pytest.mark.parametrize("apart", [2, 4])
+def test_a_faint_pulse_is_found_on_the_flank_of_a_bright_one(observe, pulse, apart):
+    events = triggers_in(observe(pulse(30, 1, 1e4), pulse(30 + apart, 1, 0.6)))
+    assert [(event.start, event.round) for event in events] == [(30, 0), (30 + apart, 1)]
+
+
+def test_a_pulse_is_found_beside_a_dropout(observe, pulse):
+    vis = observe(pulse(33, 1, 0.6), sky=20, step_s=0.1)
+    vis.data[:, :, 30] *= 0.5
+    assert [event.start for event in triggers_in(vis)] == [33]
+
+
+def test_a_row_does_not_depend_on_the_cut(observe, pulse):
+    narrow = pulse(45, 1, 2, freq_lo_hz=1.4e9, freq_hi_hz=1.4e9 + 250e3)
+    vis = observe(pulse(10, 1, 0.3), pulse(30, 1, 50), narrow)
+    strict, loose = (
+        [(each.start, each.significance, each.false_alarms) for each in triggers_in(vis, cut)]
+        for cut in (0.01, 30)
+    )
+    assert len(strict) == 3 and loose[:3] == strict and len(loose) > 5
+
+
+def test_restless_gains_give_about_the_stated_false_alarms(observe):
+    """In thermal noise, these gusts would pass for dozens of events."""
+    counts = []
+    for seed in range(20):
+        vis = observe(
+            antennas=7, n_channels=2, n_steps=600, n_scans=20, sky=30, step_s=0.1, seed=seed
+        )
+        gusts = np.random.default_rng(seed).standard_t(5, (600, 1)).astype(np.float32)
+        counts.append(len(triggers_in(replace(vis, data=vis.data * (1 + 0.015 * gusts)), cut=0.1)))
+    assert np.mean(counts) < 0.5

@@ -42,7 +42,7 @@ class TakenCells:
         self._leaders.append(leader)
 
     def list_events(self) -> list[int]:
-        """The pieces, counted in the order taken, that each lead an event of their own.
+        """The peaks among the pieces, counted as they were taken, that each lead an event.
 
         Such a piece touched none before it. If later ones join it to a higher peak, it must also
         stand clear of those.

@@ -14,7 +14,7 @@ from triflare.detect.scores import Scores
 _CLEAR_SIGMAS = 2.5
 _GUST_SIGMAS = 3.5  # more, as the kurtosis of a sample has a long tail of its own
 _OVERLAP = 0.6  # neighbouring trials count as one over this share of a pulse
-_FEWEST_DEGREES = 5.0
+_FEWEST_DEGREES = 5.0  # with fewer, not even a pulse of 100 sigma would be listed
 _NORMAL_KURTOSIS, _KURTOSIS_VARIANCE = 3.0, 24.0  # the second times the number of samples
 
 

@@ -2,6 +2,7 @@
 surroundings again, and repeat."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +21,7 @@ from triflare.detect.significances import Significances
 from triflare.detect.tails import Tails, measure_tails
 
 _MAX_ROUNDS = 8
+_FAULT_SIGMAS = 15.0
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,14 @@ class Detections:
     in_images: Table = Table.of([])  # an ImageTrigger a row
 
 
+class _Piece(NamedTuple):
+    """What one leader took: a peak or a dip, judged as in thermal noise."""
+
+    trigger: Trigger
+    trial: int
+    at_levels: NDArray[np.float32]  # (level,) that trial's significance over the whole band
+
+
 def find_triggers(
     source: VisibilitySource,
     scores: Scores,
@@ -63,8 +73,7 @@ def find_triggers(
     """List the triggers that chance would match at most `max_false_alarms` times. `share` is that
     of the observation's false alarms which is left to the closure search."""
     setup, taken = source.setup, TakenCells(source.setup)
-    found: list[Trigger | None] = []
-    trial_of = []
+    pieces: list[_Piece] = []
     cleans = METHODS[scores.settings.method].cleans
     view = Significances(setup, scores)
     hits = list_hits(view, WING_SIGMAS)
@@ -79,9 +88,9 @@ def find_triggers(
             listed = pick_leaders(list_hits(view, threshold).table)
         for leader, span in listed:
             taken.take(leader, span, view.dms[leader["dm_index"]], number)
-            is_listed = leader["significance"] >= threshold
-            found.append(_describe(view, leader, span, number) if is_listed else None)
-            trial_of.append(leader["trial"])
+            trigger = _describe(view, leader, span, number)
+            at_levels = hits.undispersed[:, leader["trial"]].copy()
+            pieces.append(_Piece(trigger, leader["trial"], at_levels))
         if is_last:
             break
         cleaned = before_round(source, taken.round, number + 1)
@@ -89,17 +98,31 @@ def find_triggers(
         view = Significances(setup, scores)
         hits = list_hits(view, WING_SIGMAS)
 
-    tails = measure_tails(hits.undispersed, scores, _clear_of(leaders, scores) & cleans)
+    null = _with_dips_put_back(hits.undispersed, pieces)
+    tails = measure_tails(null, scores, _clear_of(leaders, scores) & cleans)
+    triggers = [_judge(pieces[index], tails, trials) for index in taken.list_events()]
     triggers = [
-        _judge(trigger, trial_of[piece], tails, trials)
-        for piece in taken.list_events()
-        if (trigger := found[piece])
+        t for t in triggers if t.false_alarms <= max_false_alarms and t.significance >= threshold
     ]
-    triggers = [each for each in triggers if each.false_alarms <= max_false_alarms]
     triggers.sort(key=lambda trigger: -trigger.significance)
     peak = _trace_peaks(len(setup.mjd), scores, hits.undispersed, tails, triggers)
     searched = trials.broadband + trials.narrowband, threshold, peak, len(view.dms) > 1
     return Detections(scores.settings, Table.of(triggers), *searched, taken.round)
+
+
+def _with_dips_put_back(left: NDArray[np.float32], pieces: list[_Piece]) -> NDArray[np.float32]:
+    """The (level, trial) significance, with the far tail of its noise. A dip that stands alone or
+    far beyond that is a fault."""
+    null = left.copy()
+    dips = [
+        each
+        for each in pieces
+        if -_FAULT_SIGMAS < each.trigger.significance < -BRIGHT_SIGMAS
+        and not each.trigger.narrowband
+    ]
+    for dip in sorted(dips, key=lambda each: each.trigger.significance)[1:]:
+        null[:, dip.trial] = dip.at_levels
+    return null
 
 
 def _clear_of(leaders: list[tuple[np.void, Span]], scores: Scores) -> NDArray[np.bool_]:
@@ -113,7 +136,8 @@ def _clear_of(leaders: list[tuple[np.void, Span]], scores: Scores) -> NDArray[np
     return clear
 
 
-def _judge(trigger: Trigger, trial: int, tails: Tails, trials: ClosureTrials) -> Trigger:
+def _judge(piece: _Piece, tails: Tails, trials: ClosureTrials) -> Trigger:
+    trigger, trial, _ = piece
     sigmas = trigger.significance
     if not trigger.narrowband:
         sigmas = float(tails.normal_sigmas(np.array(sigmas), trigger.level, np.array(trial)))
@@ -137,7 +161,6 @@ def _trace_peaks(
 
 
 def _describe(view: Significances, leader: np.void, span: Span, in_round: int) -> Trigger:
-    """Its significance is that in thermal noise, and its false alarms are left to `_judge`."""
     trial, n_bands = slice(leader["trial"], leader["trial"] + 1), len(view.setup.freq_hz)
     scores = [view.group_scores(n, leader["dm_index"], trial) for n in range(leader["level"] + 1)]
     live, bands = ~np.isnan(scores[0][:, 0]), np.zeros(n_bands, bool)
