@@ -126,8 +126,10 @@ def checkout(tmp_path_factory):
     """A copy of the project. It keeps the files' dates, and so the compiled kernels."""
     copy = tmp_path_factory.mktemp("checkout")
     for name in ("config", "envs", "profiles", "workflow"):
-        # Another test may be writing a kernel just now.
-        shutil.copytree(ROOT / name, copy / name, ignore=shutil.ignore_patterns("*.tmp.*"))
+        # Another test may be writing a kernel or bytecode just now.
+        shutil.copytree(
+            ROOT / name, copy / name, ignore=shutil.ignore_patterns("*.tmp.*", "*.pyc.*")
+        )
     for name in ("Snakefile", "pyproject.toml", "README.md", "LICENSE", ".gitignore"):
         shutil.copy2(ROOT / name, copy / name)
     return copy

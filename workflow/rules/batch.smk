@@ -19,7 +19,16 @@ SUMMARY = {
     "versions": RESULTS / "run_versions.txt",
 }
 NOTICES = RESULTS / ".triflare/notices.txt"
-SEARCH_SECTIONS = ("seed", "ingest", "imaging", "detect", "classify", "localise", "sources", "report")
+SEARCH_SECTIONS = (
+    "seed",
+    "ingest",
+    "imaging",
+    "detect",
+    "classify",
+    "localise",
+    "sources",
+    "report",
+)
 if any(SIMULATED in observation.paths for observation in OBSERVATIONS):
     SEARCH_SECTIONS += ("simulate", "inject")
 MODELS = (

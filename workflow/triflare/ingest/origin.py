@@ -4,6 +4,7 @@ import numpy as np
 
 from triflare.core.origin import FileOrigin, Origin
 from triflare.ingest.arrangement import Arrangement, FileArrangement
+from triflare.ingest.files import UVDATA
 from triflare.ingest.reader import clean_name
 
 
@@ -26,8 +27,9 @@ def _trace_file(file: FileArrangement) -> FileOrigin:
     steps, firsts, counts = np.unique(step, return_index=True, return_counts=True)
     numbers = np.unique(indexed.row_index.stamps["window"])
     freq_hz = [indexed.header.windows[number].freq_hz for number in numbers]
+    path = indexed.dataset.path
     return FileOrigin(
-        printable_path(indexed.dataset.path),
+        printable_path(path if indexed.dataset.format == UVDATA else path.absolute()),
         indexed.dataset.format,
         indexed.header.column,
         steps,
