@@ -30,7 +30,8 @@ def form_beam(
     read = range(steps.start, min(steps.stop + shifts.max(), scan.stop))
     path_m = np.array([source.read_uvw(step) @ (direction - (0, 0, 1)) for step in read])
     placed, delay_s = np.isfinite(path_m), np.nan_to_num(path_m) / SPEED_OF_LIGHT_M_S
-    sums, (level, level_weight) = np.zeros((3, len(steps))), np.zeros((2, setup.shape[3]), complex)
+    sums = np.zeros((setup.shape[1], 3, len(steps)))
+    level, level_weight = np.zeros((2, setup.shape[3]), complex)
     for row, band in enumerate(np.flatnonzero(trigger.bands).tolist()):
         own = slice(shifts[band], min(shifts[band] + len(steps), len(read)))
         if band not in bands or own.start >= own.stop:
@@ -46,9 +47,18 @@ def form_beam(
             precision = 2 * trust * cutout.inverse_rms[where].astype(float) ** 2
             phased = data * unturned * weight
             beam, power = precision * response.conj(), precision * np.abs(response) ** 2
-            sums[:, : len(data)] += (phased @ beam).real, weight @ power, weight @ (power * trust)
+            terms = (phased @ beam).real, weight @ power, weight @ (power * trust)
+            sums[polarisation, :, : len(data)] += terms
             level += phased[beside].sum(axis=0) * beam
             level_weight += weight[beside].sum(axis=0) * power
     total = max(level_weight.real.sum(), 1e-300)
     confusion = np.linalg.norm(level - level_weight * level.real.sum() / total) / total
-    return Curves(*sums[..., None]), float(confusion)
+    return _stokes_i(*sums.swapaxes(0, 1)), float(confusion)
+
+
+def _stokes_i(weighted: NDArray, weight: NDArray, variance: NDArray) -> Curves:
+    """The plain mean of (polarisation, step) curves, however the search weighted them."""
+    per_weight = 1 / np.where(weight > 0, weight * np.count_nonzero(weight, axis=0), np.inf)
+    flux, noise = np.sum(weighted * per_weight, axis=0), np.sum(variance * per_weight**2, axis=0)
+    precision = 1 / np.where(noise > 0, noise, np.inf)
+    return Curves(*np.array([flux * precision, precision, precision])[..., None])

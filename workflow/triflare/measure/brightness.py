@@ -10,9 +10,10 @@ from triflare.measure.changes import Curves, measure_changes
 
 _OUTLIER_SIGMAS = 5.0
 _MEDIAN_SIGMAS = 0.674  # of the size of normal noise
-_MISFIT_SIGMAS = 3.0
+_MISFIT_SIGMAS = 4.0
+_TOP = 0.93  # of a shape's height
 _SIDE_LOBE_SIGMAS = 4.0
-_EDGE_TRIALS = np.arange(-3, 4)
+_EDGE_TRIALS = np.arange(-5, 6)
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ def _fit_peak(flux: NDArray, precision: NDArray, pulse: slice) -> tuple[float, f
     """The peak, its error and the level of flux = level + peak x shape.
 
     The fits of many shapes are averaged by their likelihood, so the error includes the doubt about
-    the shape. A step that clearly differs from that result at the top speaks for itself.
+    the shape. As far as the highest steps differ from that result, they speak for themselves.
     """
     shapes = _list_shapes(len(flux), pulse)
     share = precision / precision.sum()
@@ -78,28 +79,34 @@ def _fit_peak(flux: NDArray, precision: NDArray, pulse: slice) -> tuple[float, f
     odds /= odds.sum()
     peak, level = odds @ peaks, flux @ share - odds @ (peaks * means)
     error = np.sqrt(odds @ (variances + (peaks - peak) ** 2))
-    sigmas = ((flux - level - peak) * np.sqrt(precision))[pulse]
-    sigmas = sigmas[precision[pulse] > 0]
-    if abs(sigmas.max()) > _MISFIT_SIGMAS + np.sqrt(np.log(len(sigmas))):
-        top = pulse.start + np.where(precision > 0, flux, -np.inf)[pulse].argmax()
-        level = np.median(np.delete(flux, pulse)[np.delete(precision, pulse) > 0])
-        peak, error = flux[top] - level, np.hypot(error, precision[top] ** -0.5)
+    shape = odds @ shapes
+    residuals = flux - level - peak * shape
+    top = precision * (shape >= _TOP * shape[precision > 0].max())
+    excess, variance = residuals @ top / top.sum(), 1 / top.sum()
+    gain = 1 - variance / max(excess**2, variance)
+    peak, error = peak + gain * excess, np.sqrt(error**2 + gain * variance)
+    highest = pulse.start + ((flux - level - peak) * np.sqrt(precision))[pulse].argmax()
+    if (flux[highest] - level - peak) * np.sqrt(precision[highest]) > _MISFIT_SIGMAS:
+        peak, error = flux[highest] - level, np.hypot(error, precision[highest] ** -0.5)
+    if np.average(residuals**2 * precision, weights=shape) > _MISFIT_SIGMAS**2:
+        beside = np.median(np.delete(flux, pulse)[np.delete(precision, pulse) > 0])
+        peak, level = peak + level - beside, beside
     return float(peak), float(error), float(level)
 
 
 def _list_shapes(n_steps: int, pulse: slice) -> NDArray[np.float64]:
     """(shape, step) top-hats, Gaussians and sudden rises that decay, whose edges at half height
     are about those of the pulse. The highest step of each is 1."""
-    hop = max(1, round((pulse.stop - pulse.start) / 8))
+    hop = max(0.5, (pulse.stop - pulse.start) / 12)
     starts, stops = np.meshgrid(pulse.start + hop * _EDGE_TRIALS, pulse.stop + hop * _EDGE_TRIALS)
-    valid = (starts < stops) & (starts < pulse.stop) & (stops > pulse.start)
+    valid = (starts + 1 <= stops) & (starts + 1 <= pulse.stop) & (stops >= pulse.start + 1)
     starts, widths = starts[valid, None], (stops - starts)[valid, None]
     phase = (np.arange(n_steps) + 0.5 - starts) / widths
     shapes = np.vstack(
         [
-            (phase > 0) & (phase < 1),
+            (phase >= 0) & (phase < 1),
             np.exp2(-np.minimum(4 * (phase - 0.5) ** 2, 99)),
-            np.exp2(-phase.clip(0, 99)) * (phase > 0),
+            np.exp2(-phase.clip(0, 99)) * (phase >= 0),
         ]
     )
     return shapes / shapes.max(axis=1, keepdims=True)
