@@ -16,8 +16,7 @@ from triflare.detect.pyramid import FilteredGroup, walk_pyramid
 from triflare.detect.settings import DetectSettings
 from triflare.detect.trials import COARSE_LEVEL_GROUPS, Block, list_dms, list_levels, tries_dm
 
-_LEAKAGE_ERROR = 0.6  # on arrays of up to _FEW_ANTENNAS, when all baselines are downweighted
-_FEW_ANTENNAS = 10
+_LEAKAGE_ERROR = 4.0  # over the number of antennas, when all baselines are downweighted
 
 
 class BlockScorer:
@@ -72,4 +71,4 @@ class BlockScorer:
         """(series,) what to divide scores by. The variance of baselines that were downweighted is a
         drifting sky's, not noise, and it closes by chance more often, above all on few antennas."""
         share = np.where(factors < 1, factors, 0).sum(axis=1) / factors.sum(axis=1)
-        return 1 + _LEAKAGE_ERROR * min(1, _FEW_ANTENNAS / self._n_antennas) * share
+        return 1 + _LEAKAGE_ERROR / self._n_antennas * share

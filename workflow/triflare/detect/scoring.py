@@ -39,15 +39,17 @@ def score_again(
 ) -> Scores:
     """Bring the merged `scores` up to date with a source whose (step,) `changed` steps differ."""
     setup, settings = source.setup, scores.settings
-    sweep = int(delay_steps(setup, list_dms(setup, settings)[-1], setup.step_s.argmin()).max()) + 1
+    shortest = int(setup.step_s.argmin())
+    sweep = int(delay_steps(setup, list_dms(setup, settings)[-1], shortest).max()) + 1
 
     def reads_changes(block: Block) -> bool:
         reach, scan = block.reach, block.scan
-        return changed[max(reach.start, scan.start) : min(reach.stop + sweep, scan.stop)].any()
+        return any(changed[max(reach.start, scan.start) : min(reach.stop + sweep, scan.stop)])
 
     blocks = list(filter(reads_changes, list_blocks(setup, settings)))
     new = _score_blocks(source, settings, blocks, threads, progress=False)
-    trials = np.searchsorted(*(each.width * len(changed) + each.start for each in (scores, new)))
+    every, renewed = (each.width * len(changed) + each.start for each in (scores, new))
+    trials = np.searchsorted(every, renewed)
     undispersed, dedispersed = scores.undispersed.copy(), scores.dedispersed.copy()
     undispersed[:, trials], dedispersed[..., trials] = new.undispersed, new.dedispersed
     return replace(scores, undispersed=undispersed, dedispersed=dedispersed)

@@ -19,7 +19,9 @@ def find_mask(source: VisibilitySource, part: int = 0, n_parts: int = 1) -> Mask
     def judge(steps: slice) -> None:
         powers = measure_powers(source, steps)
         mask.cells[:, steps], faulty = find_garbage(source, steps, powers.roughness)
-        mask.antennas[steps] = faulty | find_off_source(powers, ~mask.cells[:, steps].any(axis=0))
+        mask.antennas[steps] = faulty | find_off_source(
+            powers, mask.cells[:, steps].sum(axis=0) == 0
+        )
 
     spread(judge, (s for s in _stretches(setup) if s.start * n_parts // len(setup.mjd) == part))
     return mask

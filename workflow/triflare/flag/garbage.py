@@ -51,7 +51,8 @@ def _excess(
     calm = calm[weight[calm].any(axis=1)]
     if not len(calm):
         return data[step].astype(complex)
-    before, after = calm[np.clip(np.searchsorted(calm, step) + [-1, 0], 0, len(calm) - 1)]
+    later = int(np.searchsorted(calm, step))
+    before, after = calm.take([later - 1, later], mode="clip")
     share = (step - before) / (after - before) if after > before else 0.0
     line = (1 - share) * data[before].astype(complex) + share * data[after]
     return (data[step] - line) * (weight[before] > 0) * (weight[after] > 0)
