@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from triflare.core.fields import list_fields
 from triflare.inject.noise import add_noise
 from triflare.inject.real_sky import plan_real_sky
 from triflare.simulate.arrays import random_array
@@ -10,7 +11,6 @@ from triflare.simulate.modes import MODES
 from triflare.simulate.schedule import plan_observation
 from triflare.simulate.sky import Source, observe_sky
 from triflare.sky.chunk import read_chunk
-from triflare.sky.fields import list_fields
 from triflare.sky.smoothing import wiener_smooth
 from triflare.sky.subtraction import fit_chunk
 from triflare.sky.survey import survey_sky

@@ -33,10 +33,10 @@ def run(arguments: Namespace) -> int:
 
 def _describe(plan: ObservationJobs, config: Config) -> str:
     # Imported here, so that the other commands start without NumPy and Numba.
+    from triflare.core.fields import describe_fields, list_fields
     from triflare.detect.methods import uses_images
     from triflare.detect.trials import list_blocks, list_dms, list_levels
     from triflare.ingest.observation import open_observation
-    from triflare.sky.fields import describe_fields, list_fields
 
     observation = open_observation(plan.observation.paths, config.ingest)
     setup, settings = observation.setup, config.detect

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import maximum_filter
 
+from triflare.core.fields import FEWEST_ANTENNAS, Field, describe_fields, list_fields
 from triflare.core.geometry import half_power_radius_rad
 from triflare.core.visibilities import Setup, VisibilitySource
 from triflare.sky.chunk import Chunk, divide_out, read_chunk
 from triflare.sky.dirty_image import Grid, Imager, plan_grid
-from triflare.sky.fields import FEWEST_ANTENNAS, Field, describe_fields, list_fields
 from triflare.sky.model import SteadySky, model_sky
 from triflare.sky.phasing import phase_field
 from triflare.sky.tuning import Tuning
