@@ -1,4 +1,5 @@
-"""Trials of positions and the veto alone, on single steps that hold one known event and noise."""
+"""Trials of the `measure` stage: on single steps that hold one known event and noise, or after a
+whole search."""
 
 from dataclasses import dataclass
 
@@ -7,16 +8,22 @@ import numpy as np
 
 from triflare.core.geometry import Offset, ground_axes, offset_to_radec_deg
 from triflare.core.visibilities import Setup, Visibilities
+from triflare.detect.settings import DetectSettings
 from triflare.evaluate.matching import distance_deg
+from triflare.imaging.settings import ImagingSettings
 from triflare.inject.events import Event, add_events
 from triflare.inject.gains import Gains, apply_gains
 from triflare.inject.interference import draw_interference
 from triflare.inject.noise import add_noise
 from triflare.inject.transients import Transient
+from triflare.measure.facts import Facts
 from triflare.measure.fringes import Fringes
+from triflare.measure.in_images import ImageMeasurement
 from triflare.measure.locator import Locator
+from triflare.measure.measurements import Measurement
 from triflare.measure.positions import Location
 from triflare.measure.settings import LocaliseSettings
+from triflare.pipeline import Pipeline
 from triflare.simulate.arrays import Array, load_array
 from triflare.simulate.schedule import blank_visibilities, plan_observation
 
@@ -73,6 +80,20 @@ def grid_array(side: int, spacing_m: float) -> Array:
     ground_m = np.array([(east, north, 0) for east, north in np.ndindex(side, side)]) * spacing_m
     xyz_m = array.antenna_xyz_m.mean(axis=0) + ground_m @ ground_axes(array.antenna_xyz_m)
     return Array("grid", array.antenna_names, xyz_m, spacing_m)
+
+
+def list_facts(
+    vis: Visibilities, *, images: bool = True, max_false_alarms: float = 0.003
+) -> list[Facts]:
+    """The records of the closure search's triggers, and then those of the image search's."""
+    detect, imaging, localise = (
+        DetectSettings(),
+        ImagingSettings(enabled=images),
+        LocaliseSettings(),
+    )
+    with Pipeline(vis).imaged(detect, imaging, localise) as pipeline:
+        measured = pipeline.measure(pipeline.detect(detect, max_false_alarms, imaging), localise)
+    return [*measured.table.rows(Measurement), *measured.in_images.rows(ImageMeasurement)]
 
 
 def fringes_of_step(vis: Visibilities, step: int = 0, sigma: float = 1.0) -> Fringes:
