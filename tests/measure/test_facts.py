@@ -107,7 +107,7 @@ def test_the_error_of_a_peak_is_true_for_any_shape(rng, shape, snr):
     profiles = {"top_hat": abs(time) < 0.5, "gaussian": 16 ** -(time**2)}
     profile = snr * profiles.get(shape, np.maximum(1 - abs(time), 0))
     for _ in range(40):
-        flux = 2 + profile + rng.normal(size=70)
+        flux = 2 + profile * rng.normal(1, 0.01) + rng.normal(size=70)  # the gains wander by 1%
         curves = Curves(flux[:, None], np.ones((70, 1)), np.ones((70, 1)))
         found = measure_brightness(curves, slice(31, 39), (0.0, 0.0))
         pulls.append((found.flux - profile.max()) / found.flux_error)

@@ -8,7 +8,13 @@ from numpy.typing import NDArray
 from triflare.core.visibilities import VisibilitySource
 from triflare.filters.covariance import remove_fringes
 from triflare.imaging.bright_events import take_out_flares
-from triflare.imaging.field_images import FieldImages, FlareSpectrum, ImagedChunk, sum_variance
+from triflare.imaging.field_images import (
+    N_BRIGHTEST,
+    FieldImages,
+    FlareSpectrum,
+    ImagedChunk,
+    sum_variance,
+)
 from triflare.imaging.snapshots import take_snapshots
 from triflare.imaging.trials import Band
 from triflare.sky.chunk import read_chunk
@@ -30,7 +36,8 @@ def image_chunk(
         residuals = _filter(fit, slices)
         flares = tuple(_spectrum_of(fit, index) for index in range(len(fit.flares)))
         whole = take_snapshots(residuals, plan.whole_grid, band.edges[[0, -1]])
-        imaged = ImagedChunk(steps, residuals, sum_variance(residuals), flares, whole)
+        brightest = fit.sources.select(np.argsort(-fit.sources.flux)[:N_BRIGHTEST])
+        imaged = ImagedChunk(steps, residuals, sum_variance(residuals), flares, brightest, whole)
         is_last = not remaining or not residuals.band_weight.any()
         # The parts of the band cost the most, so they wait until the whole shows nothing bright.
         if not is_last and take_out_flares(fit, FieldImages([imaged], plan, band)):

@@ -8,9 +8,11 @@ from numpy.typing import NDArray
 
 from triflare.imaging.snapshots import Snapshots
 from triflare.imaging.trials import Band
+from triflare.sky.point_sources import PointSources
 from triflare.sky.residuals import Residuals
 from triflare.sky.survey import ImagingPlan
 
+N_BRIGHTEST = 12  # steady sources, which bear witness to what a field's sources do
 _STEPS_AT_ONCE = 32
 
 
@@ -29,6 +31,7 @@ class ImagedChunk:
     residuals: Residuals  # time-filtered
     variance: NDArray[np.float32]  # (step, band) of the residuals' sum over the baselines
     flares: tuple[FlareSpectrum, ...]
+    brightest: PointSources  # of the steady sources that are no flares, with their wander
     whole: Snapshots  # of the whole band
     parts: Snapshots | None = None  # of its parts, on a coarser grid; None with one sub-band
 

@@ -11,6 +11,7 @@ from triflare.measure.changes import Curves, measure_changes
 _OUTLIER_SIGMAS = 5.0
 _MEDIAN_SIGMAS = 0.674  # of the size of normal noise
 _MISFIT_SIGMAS = 4.0
+_GAIN_ERROR = 0.01  # of the flux, for what the gains do from step to step
 _TOP = 0.93  # of a shape's height
 _SIDE_LOBE_SIGMAS = 4.0
 _EDGE_TRIALS = np.arange(-5, 6)
@@ -25,6 +26,11 @@ class Brightness:
     steady_flux: float = nan  # at its place
     nearby_flux: float = nan  # of the steady sources, each under the envelope of its side lobes
     scatter: float = nan  # the rms of the place's light curve, on the pulse's time scale
+
+    @property
+    def is_of_steady_source(self) -> bool:
+        """Whether it is on one, and less than doubles it."""
+        return self.flux < self.steady_flux
 
 
 def measure_brightness(
@@ -47,7 +53,7 @@ def measure_brightness(
     excess = np.fmax(scatter**2 - usual.error[0] ** 2, 0)
     if peak < steady_flux:  # then the scatter is the source's own, and only blurs its level
         excess *= (pulse.stop - pulse.start) / len(flux)
-    error = np.sqrt(error**2 + excess)
+    error = np.sqrt(error**2 + excess + (_GAIN_ERROR * peak) ** 2)
     return Brightness(peak, float(error), steady_flux, nearby_flux, scatter)
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from triflare.imaging.field_images import FieldImages
+from triflare.imaging.field_images import N_BRIGHTEST, FieldImages
 from triflare.imaging.product import StoredImages
 from triflare.imaging.pulses import NearTest, flare_flux
 from triflare.measure.changes import Curves, measure_changes
@@ -16,7 +16,6 @@ from triflare.sky.chunk import baseline_gains
 from triflare.sky.point_sources import beam_axes
 from triflare.sky.survey import ImagingPlan
 
-_BRIGHTEST = 12
 _OWN_RAD = 4.0  # rms phase over the baselines, within which a source counts as the trigger's own
 _WELL_MEASURED = 0.02  # sources whose change is known better than this have equal votes
 _LEAST_MARGIN_STEPS, _MARGIN_WIDTHS = 64, 8
@@ -96,12 +95,12 @@ class ImagedSky(SkyModels):
 
 
 def _follow_brightest(field: FieldImages) -> _Witnesses:
-    """In the same residuals as the triggers were found in, with their flares put back."""
+    """In the residuals, with the flares and the wander that were taken out put back."""
     sky, steps = field.plan.sky, range(len(field))
     best = int(field.weight.sum(axis=1).argmax())
     ((piece, _),) = field.read(range(best, best + 1))
     axes, fluxes = beam_axes(piece, np.zeros((1, 2)))[0], sky.spectrum.mean(axis=1)
-    chosen = np.argsort(-fluxes)[: min(_BRIGHTEST, np.count_nonzero(fluxes > 0))]
+    chosen = np.argsort(-fluxes)[: min(N_BRIGHTEST, np.count_nonzero(fluxes > 0))]
     offsets, spectra = sky.offset[chosen], sky.spectrum[chosen]
     weighted, response = np.zeros((2, len(field), len(chosen)))
     for piece, some in field.read(steps):
@@ -111,6 +110,9 @@ def _follow_brightest(field: FieldImages) -> _Witnesses:
         flare = flare_flux(field, steps, NearTest(offset, axes))
         weighted[:, index] += (flare * field.weight) @ spectra[index] * response[:, index]
     weight, variance = (each @ spectra.T**2 * response for each in (field.weight, field.variance))
+    for chunk, _, asked in field.overlaps(steps):
+        is_same = (chunk.brightest.offset[:, None] == offsets).all(axis=2)
+        weighted[asked] += chunk.brightest.brightening @ is_same * weight[asked]
     return _Witnesses(np.linalg.inv(axes).T, offsets, Curves(weighted, weight, variance))
 
 

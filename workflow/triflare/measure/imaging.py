@@ -85,7 +85,7 @@ class Imager:
         peaks = [Peak(0.0, np.zeros(2))]
         while True:
             pixel = side / n_pixels
-            patches = (self._patch_peaks(*peak.offset, pixel, n_pixels, edge) for peak in peaks)
+            patches = (self._patch_peaks(peak.offset, pixel, n_pixels, edge) for peak in peaks)
             found = sorted(chain(*patches), key=lambda peak: -peak.significance)
             peaks = [
                 peak
@@ -98,18 +98,17 @@ class Imager:
             n_pixels = min(int(side / finest) + 1, _PATCH_PIXELS)
 
     def _patch_peaks(
-        self, east: float, north: float, pixel: float, n_pixels: int, edge: float
+        self, centre: NDArray[np.float64], pixel: float, n_pixels: int, edge: float
     ) -> list[Peak]:
         """Each patch is imaged once."""
-        if (patch := (east, north, pixel, n_pixels, edge)) not in self._patches:
-            self._patches[patch] = self._find_patch_peaks(*patch)
+        if (patch := (*centre, pixel, n_pixels, edge)) not in self._patches:
+            self._patches[patch] = self._find_patch_peaks(centre, pixel, n_pixels, edge)
         return self._patches[patch]
 
     def _find_patch_peaks(
-        self, east: float, north: float, pixel: float, n_pixels: int, edge: float
+        self, centre: NDArray[np.float64], pixel: float, n_pixels: int, edge: float
     ) -> list[Peak]:
         """`edge` is n - 1 at the edge of the field."""
-        centre = np.array([east, north])
         used = self._lengths * pixel * _PIXELS_PER_FRINGE <= 1.001
         fringes = self._fringes.select(used).toward(centre)
         if not fringes.variance.any():

@@ -29,16 +29,16 @@ from triflare.measure.closure_view import ClosureView, relative, view_closure
 from triflare.measure.cutouts import Cutout
 from triflare.measure.facts import Facts
 from triflare.measure.fitting import RIVAL_LOG_ODDS, fit_peak
-from triflare.measure.focus import Focus, measure_focus
+from triflare.measure.focus import judge_curvature, measure_focus
 from triflare.measure.fringes import Fringes
 from triflare.measure.light_curve import LightCurve, find_half_maximum
-from triflare.measure.positions import IN_FIELD, Location, close_up, describe_curvature
+from triflare.measure.positions import IN_FIELD, Location, close_up
 from triflare.measure.scale import measure_scale
 from triflare.measure.settings import LocaliseSettings
 from triflare.measure.steady_sky import SkyModels
 
 _MARGIN_STEPS, _MARGIN_WIDTHS = 12, 3
-_CLEAR_SIGMAS = 5.0  # of a curvature or a drift
+_CLEAR_SIGMAS = 5.0  # of a drift
 _HALF_SIGMAS = 4.0  # that half of a pulse needs to have a place
 _SLOWEST_RAD_S = EARTH_RAD_S / 4  # satellites are faster, and the ionosphere is slower
 _FAINT_SIGMAS = 15.0  # below this a light curve says less of the width than the best trial does
@@ -120,12 +120,12 @@ def _measure(
     focus = measure_focus(phased, direction_of(offset))
     brightness = measure_brightness(fluxes, pulse, sky.modelled_flux(first_step, offset, bands))
     location = _place(field, trigger, axes, setup.phase_centre_rad[first_step], settings)
-    if settings.veto and not brightness.flux < brightness.steady_flux:
+    if settings.veto and not brightness.is_of_steady_source:
         location = _follow_drift(
             images,
             field,
             trigger,
-            _judge_curvature(location, focus, phased.freq_hz.mean()),
+            judge_curvature(location, focus, phased.freq_hz.mean()),
             settings,
         )
     drifts = trigger.crossed != trigger.parts
@@ -185,13 +185,6 @@ def _place(
     error_rad = max(np.linalg.norm(axes) * phase_error, rivals.max(initial=0) / 2)
     error_deg = float(np.degrees(np.hypot(error_rad, field.plan.frame_error_rad)))
     return Location(*offset_to_radec_deg(trigger.offset, centre_rad), error_deg, IN_FIELD, "field")
-
-
-def _judge_curvature(location: Location, focus: Focus, freq_hz: float) -> Location:
-    is_clear = focus.bend_sigmas > max(_CLEAR_SIGMAS, focus.snr / 2)
-    if is_clear and (remark := describe_curvature(focus.bend_rad, focus.distance_m, freq_hz)):
-        return replace(location, remark=remark, origin="near")
-    return location
 
 
 def _follow_drift(

@@ -20,7 +20,7 @@ from triflare.measure.brightness import Brightness, measure_brightness
 from triflare.measure.closure_view import bin_closure_products, view_closure
 from triflare.measure.cutouts import Cutout, cut_out_triggers
 from triflare.measure.facts import Facts
-from triflare.measure.focus import Focus, measure_focus
+from triflare.measure.focus import Focus, judge_curvature, measure_focus
 from triflare.measure.fringes import Fringes
 from triflare.measure.light_curve import LightCurve, measure_light_curve
 from triflare.measure.locator import Locator, Precedent
@@ -184,7 +184,8 @@ def _place(
             brightness = measure_brightness(fluxes, pulse, modelled, confusion)
             placed = _Placed(location, focus, brightness, offset)
     is_fixed = location.vetoed and locator.knows(precedent)
-    if locator.settings.veto and not is_fixed:
+    if locator.settings.veto and not (is_fixed or placed.brightness.is_of_steady_source):
+        location = judge_curvature(location, placed.focus, source.setup.freq_hz[bands].mean())
         centre, max_chance = round(curve.centre), locator.settings.max_chance
         location = find_motion(source, cutout, centre, direction, location, max_chance)
     return placed._replace(location=location), precedent

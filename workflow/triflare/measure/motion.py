@@ -133,7 +133,7 @@ def _multiply(
     for values in products:
         variance = np.mean(np.abs(values) ** 2, axis=(0, 1)) * (values != 0)
         fringes.append(Fringes.from_bands(setup, bands, values, variance, uvw_m))
-    return fringes if np.array_equal(*(each.freq_hz for each in fringes)) else fringes[:0]
+    return fringes if np.array_equal(fringes[0].freq_hz, fringes[1].freq_hz) else []
 
 
 def _normal(fringes: Fringes) -> NDArray[np.float64]:

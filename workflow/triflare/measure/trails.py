@@ -14,8 +14,11 @@ from triflare.measure.facts import Facts
 _ALLOWED_ERRORS = 3.0
 _APART_ERRORS = 8.0  # between the places of a trail's neighbouring points
 _SMEAR_ERRORS = 30.0  # about two beams, within which a smeared source leaves lesser peaks
-_GAP_WIDTHS = 3.0  # between their times
-_CURVATURE = 0.03  # of a trail's length, by which it may leave the line
+_GAP_WIDTHS = 1.6  # between their times
+_LATE_WIDTHS = 0.75  # by which the middle one may be early or late
+_LIKE_FLUXES = 4.0
+_BRIEF_STEPS = 2  # a longer pulse has stayed within its smear
+_CURVATURE = 0.01  # of a trail's length, by which it may leave the line
 _MOST_NEIGHBOURS = 16
 
 
@@ -25,14 +28,17 @@ class _Point(NamedTuple):
     width_s: float
     place: NDArray[np.float64]  # (3,) unit vector
     error_rad: float  # within the field's frame
+    n_steps: int
+    bands: range
+    flux: float
 
 
 def mark_trails(measured: Sequence[Facts], frame_errors_rad: Sequence[float]) -> list[Facts]:
     """The same records, with those on a trail as `moving`. The frame's error is that which each
     shares with the others in its field.
 
-    A trail is three places that one even motion passes in turn. A trigger at the time and place of
-    one that moves is moving too.
+    A trail is three like triggers, each straight after the last, at places that one even motion
+    passes. A trigger that is not far brighter, at the time and place of one that moves, moves too.
     """
     points = sorted(_list_points(measured, frame_errors_rad), key=lambda point: point.time_s)
     locations = [each.location for each in measured]
@@ -56,11 +62,13 @@ def _list_points(measured: Sequence[Facts], frame_errors_rad: Sequence[float]) -
     """Changes of steady sources are left out, since many of those can line up by chance."""
     for row, (each, frame_rad) in enumerate(zip(measured, frame_errors_rad, strict=True)):
         location, brightness = each.location, each.brightness
-        if np.isfinite(location.ra_deg) and not brightness.flux < brightness.steady_flux:
+        if np.isfinite(location.ra_deg) and not brightness.is_of_steady_source:
             place = erfa.s2c(*np.radians([location.ra_deg, location.dec_deg]))
             error_rad = np.sqrt(max(np.radians(location.error_deg) ** 2 - frame_rad**2, 1e-20))
             when = each.curve.mjd * SECONDS_PER_DAY, each.curve.width_s
-            yield _Point(row, *when, place, error_rad)
+            yield _Point(
+                row, *when, place, error_rad, len(each.curve.pulse), each.bands, brightness.flux
+            )
 
 
 def _follow(points: list[_Point], index: int) -> Iterator[tuple[int, _Point]]:
@@ -68,11 +76,21 @@ def _follow(points: list[_Point], index: int) -> Iterator[tuple[int, _Point]]:
     first = points[index]
     for later in range(index + 1, min(index + 1 + _MOST_NEIGHBOURS, len(points))):
         second = points[later]
-        gap_s, width_s = second.time_s - first.time_s, min(first.width_s, second.width_s)
-        if width_s / 3 < gap_s < (_GAP_WIDTHS + 0.5) * width_s:
-            apart = np.linalg.norm(second.place - first.place)
-            if apart > _APART_ERRORS * np.hypot(first.error_rad, second.error_rad):
-                yield later, second
+        gap_s, width_s = second.time_s - first.time_s, (first.width_s + second.width_s) / 2
+        if not (width_s / 3 < gap_s < _GAP_WIDTHS * width_s and _are_alike(first, second)):
+            continue
+        apart = np.linalg.norm(second.place - first.place)
+        errors = apart / np.hypot(first.error_rad, second.error_rad)
+        is_brief = max(first.n_steps, second.n_steps) <= _BRIEF_STEPS
+        if errors > _APART_ERRORS and (is_brief or errors < 2 * _SMEAR_ERRORS):
+            yield later, second
+
+
+def _are_alike(first: _Point, second: _Point) -> bool:
+    shared = len(set(first.bands) & set(second.bands))
+    fainter, brighter = sorted([first.flux, second.flux])
+    is_unlike = brighter > _LIKE_FLUXES * fainter
+    return 2 * shared >= max(len(first.bands), len(second.bands)) and not is_unlike
 
 
 def _fit_line(first: _Point, second: _Point, third: _Point) -> tuple[float, float] | None:
@@ -85,7 +103,8 @@ def _fit_line(first: _Point, second: _Point, third: _Point) -> tuple[float, floa
     aside = abs(np.cross(first.place, travel) @ second.place) / length
     late_s = abs(first.time_s + share * span_s - second.time_s)
     is_on_line = 0 < share < 1 and aside < _ALLOWED_ERRORS * error + _CURVATURE * length
-    return (length / span_s, length / error) if is_on_line and late_s < second.width_s else None
+    is_on_time = late_s < _LATE_WIDTHS * min(second.width_s, span_s / 2)
+    return (length / span_s, length / error) if is_on_line and is_on_time else None
 
 
 def _is_swept(mover: _Point, other: _Point, rate_rad_s: float) -> bool:
@@ -93,4 +112,5 @@ def _is_swept(mover: _Point, other: _Point, rate_rad_s: float) -> bool:
     at_once = abs(mover.time_s - other.time_s) <= (mover.width_s + other.width_s) / 2
     reach = _SMEAR_ERRORS * np.hypot(mover.error_rad, other.error_rad)
     reach += rate_rad_s * (abs(mover.time_s - other.time_s) + max(mover.width_s, other.width_s))
-    return bool(at_once and np.linalg.norm(mover.place - other.place) < reach)
+    is_brighter = other.flux > _LIKE_FLUXES * mover.flux
+    return bool(at_once and not is_brighter and np.linalg.norm(mover.place - other.place) < reach)
