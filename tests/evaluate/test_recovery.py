@@ -9,8 +9,8 @@ from triflare.classify.labelling import load_model
 from triflare.classify.settings import ClassifySettings
 from triflare.core.products import save
 from triflare.detect.settings import DetectSettings
-from triflare.evaluate.recovery.completeness import measure_completeness
-from triflare.evaluate.recovery.outputs import draw_completeness, write_table
+from triflare.evaluate.recovery.completeness import choose_fields, measure_completeness
+from triflare.evaluate.recovery.outputs import draw_completeness, write_half_points, write_table
 from triflare.evaluate.recovery.settings import RecoverySettings
 from triflare.imaging.settings import ImagingSettings
 from triflare.ingest.stretches import plan_stretches
@@ -18,12 +18,15 @@ from triflare.inject.events import add_events
 from triflare.inject.gains import apply_gains, draw_gains
 from triflare.inject.noise import add_noise
 from triflare.inject.transients import Transient
+from triflare.pipeline import Pipeline
 from triflare.simulate.arrays import load_array
 from triflare.simulate.schedule import blank_visibilities, plan_observation
 from triflare.simulate.sky import draw_sources, observe_sky
 
 CLOSURE_ONLY = ImagingSettings(enabled=False)
-SETTINGS = RecoverySettings(fluxes=(1, 30, 1000), widths=(1, 4), offsets=(0, 1), repeats=4)
+SETTINGS = RecoverySettings(
+    methods=("matched", "paper"), fluxes=(1, 30, 1000), widths=(1, 4), offsets=(0, 1), repeats=4
+)
 
 
 def quiet(sigma=1.0, **plan):
@@ -116,13 +119,48 @@ def test_stretches_cover_the_observation_within_the_memory_given():
 
 
 def test_the_table_and_the_plot(result, tmp_path):
-    write_table(tmp_path / "table.csv", {"=night.ms": result})
+    write_table(tmp_path / "table.csv", {"=night.ms": [result]})
     with (tmp_path / "table.csv").open() as file:
         rows = list(csv.DictReader(file))
     assert len(rows) == result.found.size and rows[0]["observation"] == "'=night.ms"
     assert sum(int(row["found"]) for row in rows) == result.found.sum()
     assert [row["flux_sigma"] for row in rows[:3]] == ["1", "30", "1000"]
-    draw_completeness(tmp_path / "plot.png", "$night^{.ms$", result)
+    draw_completeness(
+        tmp_path / "plot.png", "$night^{.ms$", [result, replace(result, field="$x^{")]
+    )
     assert imread(tmp_path / "plot.png").std() > 0.1
+    write_half_points(tmp_path / "half.csv", {"night.ms": [result]})
+    narrow, wide, *_ = csv.DictReader((tmp_path / "half.csv").read_text().splitlines())
+    assert 1 < float(wide["flux_sigma"]) < float(narrow["flux_sigma"]) < 1000
     assert result.half_flux_sigma(np.array([0, 1, 1])) == pytest.approx(np.sqrt(30))
     assert np.isnan(result.half_flux_sigma(np.array([0, 0, 0.4])))
+
+
+def test_a_target_is_measured_apart_from_its_noisier_calibrator():
+    vis = quiet(n_steps=200, n_scans=5)
+    on_calibrator = vis.setup.scan % 2 == 1
+    vis.setup.phase_centre_rad[on_calibrator] += 0.1
+    vis.data[:, :, on_calibrator] *= 10
+    settings = replace(SETTINGS, methods=("matched",), fluxes=(100,), widths=(1,), offsets=(0,))
+    search = DetectSettings(), ClassifySettings()
+    target, calibrator = (
+        measure_completeness(vis, settings, *search, imaging=CLOSURE_ONLY, field=field)
+        for field in choose_fields(vis.setup, 3)
+    )
+    assert calibrator.image_noise == pytest.approx(10 * target.image_noise, rel=0.05)
+    assert target.found.sum() == calibrator.found.sum() == 4
+
+
+@pytest.mark.parametrize("searched_by", ["closure", "image"])
+def test_about_half_of_the_pulses_at_a_stated_limit_are_found(searched_by):
+    rng, vis = np.random.default_rng(0), quiet(n_steps=120, bandwidth_hz=2e6)
+    vis.data[:] += observe_sky(vis.setup, draw_sources(rng, 3, 0.1, 1)).data
+    imaging = ImagingSettings(enabled=searched_by == "image")
+    _, limit, *_ = Pipeline(vis).run(imaging=imaging).limits
+    assert (limit.searched_by, limit.width_s) == (searched_by, 2 * vis.setup.step_s[0])
+    assert limit.exposure_s == vis.setup.step_s.sum() and 0.15 < limit.area_deg2 < 0.5
+    fluxes = tuple(np.array([0.6, 1.6]) * limit.flux_limit * np.sqrt(91 * 8))
+    pulses = {"widths": (2,), "offsets": (0.7,), "shape": "top_hat", "repeats": 12}
+    result = measure(vis, imaging, methods=("matched",), fluxes=fluxes, **pulses)
+    below, above = result.listed.ravel()
+    assert below <= 3 and above >= 10

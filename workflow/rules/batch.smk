@@ -14,6 +14,7 @@ SUMMARY = {
     "table": RESULTS / "candidates.csv",
     "votable": RESULTS / "candidates.vot",
     "sources": RESULTS / "sources.csv",
+    "limits": RESULTS / "limits.csv",
     "html": RESULTS / "report.html",
     "settings": RESULTS / "run_settings.yaml",
     "versions": RESULTS / "run_versions.txt",

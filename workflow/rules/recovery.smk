@@ -37,6 +37,7 @@ rule summarise_recovery:
         expand(rules.recover_pulses.output, observation=PLANS),
     output:
         table=RECOVERY / "completeness.csv",
+        half_points=RECOVERY / "half_points.csv",
         settings=RECOVERY / "run_settings.yaml",
         versions=RECOVERY / "run_versions.txt",
     log:

@@ -387,7 +387,6 @@ properties:
           - paper
         default:
         - matched
-        - paper
         description: The methods to measure.
         minItems: 1
       fluxes:
@@ -456,9 +455,14 @@ properties:
       calibrated:
         type: boolean
         default: false
-        description: Whether the data are calibrated. If not, each baseline and sub-band gets the pulse
-          in proportion to its noise, which stands in for its gain, and with the antenna phases that the
-          steady sky shows. Where it shows none, they are random.
+        description: Whether the data are calibrated. If not, the pulse gets the gains that the steady
+          sky shows. Where it shows none, their phases are random, and each baseline and sub-band gets
+          the pulse in proportion to its noise.
+      max_fields:
+        type: integer
+        default: 3
+        description: 'How many fields are measured, each by itself: those observed longest.'
+        minimum: 1
       memory_gb:
         type: number
         default: 1.0

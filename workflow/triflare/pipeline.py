@@ -16,6 +16,8 @@ from typing import TYPE_CHECKING
 
 from triflare.classify.settings import ClassifySettings
 from triflare.core.candidates import SearchResult
+from triflare.core.fields import list_fields
+from triflare.core.limits import Limit
 from triflare.core.products import load
 from triflare.core.tables import Table
 from triflare.core.threads import using_threads
@@ -161,19 +163,27 @@ class Pipeline:
     def find_triggers(
         self, scores: Scores, max_false_alarms: float, imaging: ImagingSettings = ImagingSettings()
     ) -> Detections:
+        """The triggers of both searches, and each field's limits by the deeper of the two."""
+        from triflare.detect.limits import closure_limits
         from triflare.detect.triggers import find_triggers
 
-        if not (self.images and self.images.imaged_fields):
-            return find_triggers(self.source, scores, max_false_alarms, threads=self.threads)
-        from triflare.detect.image_triggers import find_image_triggers
-        from triflare.imaging.false_alarms import CLOSURE_SHARE
+        share, in_images, limits = 1.0, [], []
+        if self.images and self.images.imaged_fields:
+            from triflare.detect.image_triggers import find_image_limits, find_image_triggers
+            from triflare.imaging.false_alarms import CLOSURE_SHARE
 
-        with using_threads(self.threads):
-            in_images = find_image_triggers(self.images, imaging, max_false_alarms)
-        detections = find_triggers(
-            self.source, scores, max_false_alarms, share=CLOSURE_SHARE, threads=self.threads
+            share = CLOSURE_SHARE
+            with using_threads(self.threads):
+                in_images = find_image_triggers(self.images, imaging, max_false_alarms)
+                limits += find_image_limits(self.images, imaging, max_false_alarms)
+        found = find_triggers(
+            self.source, scores, max_false_alarms, share=share, threads=self.threads
         )
-        return replace(detections, in_images=Table.of(in_images))
+        imaged = {limit.step for limit in limits}
+        for field in list_fields(self.source.setup):
+            limits += () if field.steps[0] in imaged else closure_limits(self.source, field, found)
+        limits.sort(key=lambda limit: limit.step)
+        return replace(found, in_images=Table.of(in_images), limits=Table.of(limits))
 
     def measure(self, detections: Detections, localise: LocaliseSettings | None) -> Measurements:
         """Without `localise`, no position or emitter is looked for."""
@@ -198,6 +208,7 @@ class Pipeline:
             result,
             searches=self.images.sky.describe(result.setup) if self.images else "",
             masked=self.mask.describe(result.setup) if self.mask else "",
+            limits=tuple(measurements.detections.limits.rows(Limit)),
         )
 
 

@@ -14,6 +14,7 @@ def run(arguments: Namespace) -> int:
     table = results / "recovery" / "completeness.csv"
     if status in (0, SKIPPED_STATUS) and table.exists() and not arguments.snakemake_options:
         print(f"Table: {table}")
+        print(f"Depth: {table.with_name('half_points.csv')}")
         for path in sorted(Ledger(results).listed_in(table.parent)):
             if path.suffix == ".png":
                 print(f"Plot:  {path}")

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from triflare.core.limits import Limit
 from triflare.core.origin import Origin
 from triflare.core.visibilities import Setup
 
@@ -103,6 +104,7 @@ class SearchResult:
     description: str = ""  # what the files held, and what reading left out
     searches: str = ""  # which searches ran on each field, and why; empty if imaging was off
     masked: str = ""  # what the mask left out; empty if nothing
+    limits: tuple[Limit, ...] = ()  # by field, then by width
     origin: Origin | None = None  # unless the visibilities came from memory
 
     def __repr__(self) -> str:

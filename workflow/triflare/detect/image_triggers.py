@@ -1,16 +1,19 @@
 """The triggers of the image search, over all the fields of an observation."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from triflare.core.limits import MISMATCH, Limit, disc_area_deg2
+from triflare.imaging.depth import measure_flux_noise
 from triflare.imaging.false_alarms import ImageTrials, count_trials
 from triflare.imaging.field_images import FieldImages
 from triflare.imaging.field_search import search_field
 from triflare.imaging.product import StoredImages
 from triflare.imaging.settings import ImagingSettings
-from triflare.imaging.trials import Trial, Window
+from triflare.imaging.trials import Trial, Window, plan_widths
 
 
 @dataclass(frozen=True)
@@ -38,16 +41,11 @@ def find_image_triggers(
     images: StoredImages, settings: ImagingSettings, max_false_alarms: float
 ) -> list[ImageTrigger]:
     """Most significant first."""
-
-    def widest(field: FieldImages) -> int:
-        return min(settings.max_width_steps or len(field), len(field) // 2)
-
-    fields = map(images.field, images.imaged_fields)
-    trials = sum((count_trials(field, widest(field)) for field in fields), ImageTrials())
+    trials = _count_all_trials(images, settings)
     triggers = []
     for index in images.imaged_fields:
         field = images.field(index)
-        for each in search_field(field, widest(field), trials, max_false_alarms):
+        for each in search_field(field, _widest(field, settings), trials, max_false_alarms):
             trial, extent = each.pulse.trial, each.pulse.extent
             steps, (first, stop, dm_index) = range(trial.start, trial.stop), trial.window
             chance = trials.false_alarms(each.significance, trial.window == images.band.whole)
@@ -56,3 +54,28 @@ def find_image_triggers(
             triggers.append(ImageTrigger(*where, each.significance, each.thermal_snr, chance))
     listed = [trigger for trigger in triggers if trigger.false_alarms <= max_false_alarms]
     return sorted(listed, key=lambda trigger: -trigger.significance)
+
+
+def find_image_limits(
+    images: StoredImages, settings: ImagingSettings, max_false_alarms: float
+) -> Iterator[Limit]:
+    threshold = _count_all_trials(images, settings).threshold(max_false_alarms)
+    for field in map(images.field, images.imaged_fields):
+        step_s = images.setup.step_s[field.steps]
+        exposure_s = float(step_s @ field.weight.any(axis=1))
+        area = disc_area_deg2(np.arcsin(field.plan.whole_grid.radius))
+        widths = plan_widths(_widest(field, settings), dense=False)
+        fluxes = MISMATCH * threshold * measure_flux_noise(field, widths)
+        for width, flux in zip(widths, fluxes.tolist(), strict=True):
+            if np.isfinite(flux):
+                width_s = width * float(np.median(step_s))
+                yield Limit(int(field.steps[0]), "image", width_s, flux, exposure_s, area)
+
+
+def _widest(field: FieldImages, settings: ImagingSettings) -> int:
+    return min(settings.max_width_steps or len(field), len(field) // 2)
+
+
+def _count_all_trials(images: StoredImages, settings: ImagingSettings) -> ImageTrials:
+    fields = map(images.field, images.imaged_fields)
+    return sum((count_trials(field, _widest(field, settings)) for field in fields), ImageTrials())

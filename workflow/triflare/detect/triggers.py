@@ -52,6 +52,7 @@ class Detections:
     dispersion_searched: bool
     taken_in_round: NDArray[np.int8]  # (band, step); see `before_round`
     in_images: Table = Table.of([])  # an ImageTrigger a row
+    limits: Table = Table.of([])  # a Limit a row
 
 
 class _Piece(NamedTuple):

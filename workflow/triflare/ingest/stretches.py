@@ -1,6 +1,7 @@
 """Hold a long observation in memory one stretch at a time."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from triflare.core.visibilities import Setup, Visibilities, VisibilitySource
 
@@ -16,10 +17,13 @@ def plan_stretches(setup: Setup, max_gb: float) -> list[range]:
     return [range(n_steps * i // count, n_steps * (i + 1) // count) for i in range(count)]
 
 
-def read_stretch(source: VisibilitySource, steps: range) -> Visibilities:
-    """A copy, which may be written to."""
-    setup = source.setup.select_steps(slice(steps.start, steps.stop))
+def read_stretch(source: VisibilitySource, steps: range | NDArray[np.int64]) -> Visibilities:
+    """A copy of some ascending steps, which may be written to."""
+    steps = np.asarray(steps)
+    setup = source.setup.select_steps(steps)
     data, weight = np.empty(setup.shape, np.complex64), np.empty(setup.shape, np.float32)
-    for band, hand in np.ndindex(setup.shape[:2]):
-        data[band, hand], weight[band, hand] = source.read(band, hand, steps.start, steps.stop)
+    for run in np.split(np.arange(len(steps)), np.flatnonzero(np.diff(steps) != 1) + 1):
+        for band, hand in np.ndindex(setup.shape[:2]):
+            where = band, hand, slice(run[0], run[-1] + 1)
+            data[where], weight[where] = source.read(band, hand, steps[run[0]], steps[run[-1]] + 1)
     return Visibilities(setup, data, weight, np.array([source.read_uvw(step) for step in steps]))

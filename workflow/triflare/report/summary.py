@@ -7,6 +7,7 @@ from pathlib import Path
 from triflare.core.candidates import Candidate, SearchResult
 from triflare.core.products import atomic_path, load
 from triflare.report.gallery import draw_pictures
+from triflare.report.limits import LIMIT_COLUMNS, limit_cells
 from triflare.report.pages import write_html, write_votable
 from triflare.report.settings import ReportSettings
 from triflare.report.table import (
@@ -47,6 +48,7 @@ def write_summary(
     page = folder / "report.html"
     write_html(page, rows, results, skipped or {}, pictures, provenance or {}, verdicts)
     write_csv(folder / "sources.csv", SOURCE_COLUMNS, map(source_cells, list_sources(rows)))
+    write_csv(folder / "limits.csv", LIMIT_COLUMNS, limit_cells(results))
     write_votable(folder / "candidates.vot", rows)
     write_csv(folder / "candidates.csv", COLUMNS, (row.cells for row in rows))
 

@@ -100,7 +100,7 @@ class Row:
 
     @cached_property
     def cells(self) -> dict[str, str]:
-        return _cells(self.values, COLUMNS)
+        return format_cells(self.values, COLUMNS)
 
 
 def rank_candidates(
@@ -136,7 +136,7 @@ def list_sources(rows: Sequence[Row]) -> list[Source]:
 
 def source_cells(source: Source) -> dict[str, str]:
     own = {"source": source.name, "n_events": len(source.events)}
-    return _cells(vars(source) | own, SOURCE_COLUMNS)
+    return format_cells(vars(source) | own, SOURCE_COLUMNS)
 
 
 def write_csv(path: Path, columns: Sequence[Column], rows: Iterable[Mapping[str, str]]) -> None:
@@ -153,7 +153,7 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
-def _cells(values: Mapping[str, Any], columns: Sequence[Column]) -> dict[str, str]:
+def format_cells(values: Mapping[str, Any], columns: Sequence[Column]) -> dict[str, str]:
     """The text of each column; empty where the value is not known."""
     return {column.name: _text(values[column.name], column) for column in columns}
 

@@ -9,8 +9,9 @@ from tqdm import tqdm
 
 from triflare.classify.settings import ClassifySettings
 from triflare.core.errors import InputError
+from triflare.core.fields import Field, list_fields
 from triflare.core.geometry import field_radius_deg
-from triflare.core.visibilities import VisibilitySource
+from triflare.core.visibilities import Setup, VisibilitySource
 from triflare.detect.settings import DetectSettings
 from triflare.evaluate.recovery.settings import RecoverySettings
 from triflare.evaluate.recovery.stretch import Search, Stretch
@@ -31,6 +32,7 @@ class Completeness:
     injected: int  # in each cell
     listed: NDArray[np.int64]  # (method, flux, width, offset) with any label
     found: NDArray[np.int64]  # as listed, and labelled transient
+    field: str = ""  # its name in the file
 
     def half_flux_sigma(self, share: NDArray[np.float64]) -> float:
         """Where a (flux,) share of pulses first reaches a half; NaN if that is off the grid."""
@@ -41,6 +43,18 @@ class Completeness:
         return float(np.exp(np.interp(0.5, share[pair], np.log(self.flux_sigma[pair]))))
 
 
+@dataclass(frozen=True)
+class Recovery:
+    """The product of `recover`."""
+
+    fields: tuple[Completeness, ...]
+
+
+def choose_fields(setup: Setup, most: int) -> list[Field]:
+    """Those observed longest, so that a target comes before its calibrators."""
+    return sorted(list_fields(setup), key=lambda field: -setup.step_s[field.steps].sum())[:most]
+
+
 def measure_completeness(
     source: VisibilitySource,
     settings: RecoverySettings,
@@ -49,12 +63,17 @@ def measure_completeness(
     localise: LocaliseSettings = LocaliseSettings(),
     imaging: ImagingSettings = ImagingSettings(),
     *,
+    field: Field | None = None,
     seed: int = 0,
     threads: int = 1,
     progress: bool = False,
 ) -> Completeness:
-    """Every method meets the same pulses. `classify.model` serves the method of `detect`."""
-    rng, setup = np.random.default_rng(seed), source.setup
+    """Every method meets the same pulses. `classify.model` serves the method of `detect`.
+
+    Without a `field`, the one observed longest is measured.
+    """
+    rng, steps = np.random.default_rng(seed), (field or choose_fields(source.setup, 1)[0]).steps
+    setup = source.setup.select_steps(steps)
     searches = [
         Search(
             replace(detect, method=method),
@@ -67,8 +86,8 @@ def measure_completeness(
         for method in settings.methods
     ]
     stretches = [
-        Stretch(source, steps, searches, settings.calibrated)
-        for steps in plan_stretches(setup, settings.memory_gb)
+        Stretch(source, steps[some], searches, settings.calibrated)
+        for some in plan_stretches(setup, settings.memory_gb)
     ]
     fluxes = np.unique(settings.fluxes)
     width_s = np.unique(settings.widths) * np.median(setup.step_s)
@@ -77,7 +96,6 @@ def measure_completeness(
     with threadpool_limits(1):  # the stages run their own threads
         noise, image_noise = _typical_noise(stretches)
         cells = list(np.ndindex(len(fluxes), len(width_s)))
-        # The pulses of one search are alike: a bright one's ringing could hide a faint one.
         for i, j in tqdm(cells, desc="recover", disable=not progress):
             pulses = [
                 Transient(

@@ -11,7 +11,7 @@ _POSITIVE = {"type": "number", "exclusiveMinimum": 0}
 @dataclass(frozen=True)
 class RecoverySettings:
     methods: tuple[str, ...] = setting(
-        ("matched", "paper"),
+        ("matched",),
         "The methods to measure.",
         items={"type": "string", "enum": list(METHODS)},
         minItems=1,
@@ -40,9 +40,12 @@ class RecoverySettings:
     dm: float = setting(0.0, "The pulses' dispersion measure, in pc/cm^3.", minimum=0)
     calibrated: bool = setting(
         False,
-        "Whether the data are calibrated. If not, each baseline and sub-band gets the pulse in "
-        "proportion to its noise, which stands in for its gain, and with the antenna phases that "
-        "the steady sky shows. Where it shows none, they are random.",
+        "Whether the data are calibrated. If not, the pulse gets the gains that the steady sky "
+        "shows. Where it shows none, their phases are random, and each baseline and sub-band gets "
+        "the pulse in proportion to its noise.",
+    )
+    max_fields: int = setting(
+        3, "How many fields are measured, each by itself: those observed longest.", minimum=1
     )
     memory_gb: float = setting(
         1.0, "How much of a long observation is searched at a time.", exclusiveMinimum=0

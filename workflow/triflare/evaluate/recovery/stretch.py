@@ -20,9 +20,9 @@ from triflare.inject.transients import Transient
 from triflare.measure.settings import LocaliseSettings
 from triflare.pipeline import Pipeline
 from triflare.sky.chunk import baseline_gains
-from triflare.sky.survey import FieldSky, Sky
+from triflare.sky.survey import Sky
 
-_WIDTHS_APART = 10  # pulses closer than this, plus ten steps, would raise one another's noise
+_WIDTHS_APART = 6  # pulses closer than this, plus six steps, would raise one another's noise
 _CLEAR_GAIN = 3.0  # in significance
 
 
@@ -59,13 +59,13 @@ class Stretch:
     """Holds no samples between searches, so that any number of stretches fit in memory."""
 
     source: VisibilitySource
-    steps: range
+    steps: NDArray[np.int64]  # of one field
     searches: Sequence[Search]
     calibrated: bool
 
     @cached_property
     def setup(self) -> Setup:
-        return self.source.setup.select_steps(slice(self.steps.start, self.steps.stop))
+        return self.source.setup.select_steps(self.steps)
 
     @cached_property
     def survey(self) -> _Survey:
@@ -78,8 +78,8 @@ class Stretch:
         """Modelled once, without pulses, for all the searches that image."""
         for search in self.searches:
             if uses_images(search.detect.method, search.imaging):
-                vis = read_stretch(self.source, self.steps)
-                return Pipeline(vis, search.threads).model_sky(search.localise)
+                pipeline = Pipeline(read_stretch(self.source, self.steps), search.threads)
+                return pipeline.with_mask([pipeline.flag()]).model_sky(search.localise)
         return None
 
     def draw_times(self, rng: np.random.Generator, width_s: float) -> list[float]:
@@ -97,18 +97,14 @@ class Stretch:
     def recover(self, pulses: Sequence[Transient], typical_noise: float) -> NDArray[np.bool_]:
         """Whether each pulse is listed, and whether as a transient: (2, method, pulse).
 
-        Unless the data are calibrated, the pulses get their gains: amplitudes that follow the noise
-        over `typical_noise`, and the phases that the steady sky shows.
+        Unless the data are calibrated, the pulses get their gains.
         """
-        vis, noise = read_stretch(self.source, self.steps), self.survey.noise
+        vis = read_stretch(self.source, self.steps)
         added = replace(vis, data=np.zeros_like(vis.data))
         for pulse in pulses:
             pulse.add_to(added)
         if not self.calibrated:
-            added.data[:] *= np.where(noise > 0, noise / typical_noise, 1)[:, :, None]
-            for each in self.sky.fields if self.sky else ():
-                phases = _antenna_phases(each, self.setup.n_antennas, self.searches[0].seed)
-                added.data[:, :, each.field.steps] *= baseline_gains(phases)[:, :, None]
+            added.data[:] *= self._gains(typical_noise)[:, :, None]
         vis.data[:] += added.data
         del added
         outcomes = np.zeros((2, len(self.searches), len(pulses)), bool)
@@ -120,19 +116,22 @@ class Stretch:
                 outcomes[:, method, index] = bool(labels), "transient" in labels
         return outcomes
 
+    def _gains(self, typical_noise: float) -> NDArray[np.complex64]:
+        """(band, polarisation, baseline) as the `sky` stage found them. Where nothing vouches for
+        any, amplitudes follow the noise, and phases are random, so that imaging gets no credit for
+        pulses which it might not have focused."""
+        plan = self.sky.fields[0].plan if self.sky else None
+        if plan and (len(plan.sky.offset) or np.angle(plan.sky.bandpass).any()):
+            return baseline_gains(plan.sky.bandpass)
+        turns = np.random.default_rng(self.searches[0].seed).random(self.setup.n_antennas)
+        noise = self.survey.noise
+        return np.where(noise > 0, noise / typical_noise, 1) * baseline_gains(
+            np.exp(2j * np.pi * turns)
+        )
+
     def _search(self, vis: Visibilities) -> list[tuple[Candidate, ...]]:
         share = len(self.steps) / len(self.source.setup.mjd)
         return [search.run(vis, share, self.sky) for search in self.searches]
-
-
-def _antenna_phases(field: FieldSky, n_antennas: int, seed: int) -> NDArray[np.complex64]:
-    """(band, polarisation, antenna) as the `sky` stage found them. Where nothing vouches for any,
-    they are random, so that imaging gets no credit for pulses which it might not have focused."""
-    if field.plan and (len(field.plan.sky.offset) or np.angle(field.plan.sky.bandpass).any()):
-        angle = np.angle(field.plan.sky.bandpass)
-    else:
-        angle = np.random.default_rng(seed).uniform(-np.pi, np.pi, (1, 1, n_antennas))
-    return np.exp(1j * angle).astype(np.complex64)
 
 
 def _is_new(setup: Setup, candidate: Candidate, before: Sequence[Candidate]) -> bool:
