@@ -3,9 +3,8 @@ import csv
 
 def test_recover_measures_one_observation_and_refuses_another(shell, observation, tmp_path):
     config, out = tmp_path / "quick.yaml", tmp_path / "out"
-    config.write_text(
-        "recovery: {methods: [matched, paper], fluxes: [1, 500], widths: [2], offsets: [0], repeats: 3}\n"
-    )
+    grid = "fluxes: [1, 500], widths: [2], offsets: [0], repeats: 3"
+    config.write_text(f"recovery: {{methods: [matched, paper], {grid}}}")
     missing = tmp_path / "missing.ms"
     done = shell(
         "triflare", "recover", observation, missing, "--out", out, "--config", config, status=3

@@ -22,8 +22,8 @@ _WIDEST_GROUP_HZ = 12.5e6  # uncalibrated delays spoil wider ones
 
 def closure_limits(source: VisibilitySource, field: Field, found: Detections) -> Iterator[Limit]:
     """A source of s_ij sigmas on each baseline gives M sub-bands and polarisations the score
-    z = sqrt(2 M sum (s_ij s_jk s_ki)^2), over the triangles. The limit follows from the flux at which that
-    is the threshold."""
+    z = sqrt(2 M sum (s_ij s_jk s_ki)^2), over the triangles. The limit follows from the flux at
+    which that is the threshold."""
     setup, method = source.setup, METHODS[found.settings.method]
     searched = field.steps[np.isfinite(found.peak_significance[field.steps])]
     scan = max(field.scans(setup), key=lambda scan: np.isin(scan, searched).sum())
