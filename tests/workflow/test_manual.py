@@ -1,5 +1,6 @@
 """The manual's commands run, and its links lead somewhere."""
 
+import csv
 import re
 import shutil
 from pathlib import Path
@@ -68,6 +69,12 @@ def test_commands_run(page, desk, shell):
             shell("bash", "-c", command, cwd=desk)
     if code := "".join(blocks(page, "python")):
         shell("python", "-c", code, cwd=desk)
+    if page.name == "tutorial.md":
+        (source,) = csv.DictReader((desk / "tutorial/sources.csv").read_text().splitlines())
+        assert (source["n_events"], source["match"]) == ("5", "My pulsar")
+        assert float(source["period_s"]) == pytest.approx(
+            203.7, abs=float(source["period_error_s"])
+        )
 
 
 @each_page

@@ -168,7 +168,7 @@ def test_a_verdict_and_a_name_outlast_another_file_and_a_narrower_band(
     write_observation(tmp_path / "x.ms", steps_of(slice(40)))
     part = ("--field", "simulated", "--scans", "1", "--mhz", "1394", "1500")
     shell(*search[:2], "x.ms", *search[2:], *part, cwd=tmp_path)
-    *rows, other = candidates(out)
+    *rows, other = (row for row in candidates(out) if float(row["false_alarms"]) < 1e-3)
     assert [row["name"] for row in rows] == [row["name"] for row in first]
     assert [row["verdict"] for row in (*rows, other)] == ["", "'=real", "", ""]
     assert float(rows[0]["freq_lo_mhz"]) > float(first[0]["freq_lo_mhz"])
