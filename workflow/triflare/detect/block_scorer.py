@@ -15,15 +15,16 @@ from triflare.detect.methods import METHODS
 from triflare.detect.pyramid import FilteredGroup, walk_pyramid
 from triflare.detect.settings import DetectSettings
 from triflare.detect.trials import COARSE_LEVEL_GROUPS, Block, list_dms, list_levels, tries_dm
-
-_LEAKAGE_ERROR = 4.0  # over the number of antennas, when all baselines are downweighted
+from triflare.detect.tuning import ClosureTuning
 
 
 class BlockScorer:
     """Holds no state between calls, so threads may share one."""
 
-    def __init__(self, source: VisibilitySource, settings: DetectSettings) -> None:
-        self._source = source
+    def __init__(
+        self, source: VisibilitySource, settings: DetectSettings, tuning: ClosureTuning
+    ) -> None:
+        self._source, self._tuning = source, tuning
         self._n_antennas = source.setup.n_antennas
         self._levels = list_levels(len(source.setup.freq_hz), settings)
         self._closure_sums = choose_closure_sums(settings.device, self._n_antennas)
@@ -71,4 +72,4 @@ class BlockScorer:
         """(series,) what to divide scores by. The variance of baselines that were downweighted is a
         drifting sky's, not noise, and it closes by chance more often, above all on few antennas."""
         share = np.where(factors < 1, factors, 0).sum(axis=1) / factors.sum(axis=1)
-        return 1 + _LEAKAGE_ERROR / self._n_antennas * share
+        return 1 + self._tuning.leakage_error / self._n_antennas * share

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triflare.core.jit import kernel
+from triflare.detect.tuning import ClosureTuning
 
 _HALF_WINDOW = 16  # trials that overlap by at most half
 _MIN_TRIALS = 3
@@ -16,7 +17,6 @@ _MEDIAN_VARIANCE = 1.57  # of n standard normal values, times n
 _QUARTILE_RANGE = 1.349  # of standard normal values
 _MIN_TRIALS_FOR_SCATTER = 8
 _SCATTER_TOLERANCE = 2.5  # times 1 / sqrt(n)
-_MAX_SCATTER_RISE = 2.5  # so that a source that varies all the time does not hide itself
 _VERY_BRIGHT_SIGMAS = 15.0
 # Steady sources beat against each other, so the floor wanders by a share of itself, and few trials
 # may miss its top by a further share, times 1 / sqrt(n).
@@ -25,14 +25,20 @@ _FLOOR_ERROR = 0.4
 
 
 def remove_floors(
-    scores: NDArray[np.float32], edges: NDArray[np.intp], filters: NDArray[np.int64]
+    scores: NDArray[np.float32],
+    edges: NDArray[np.intp],
+    filters: NDArray[np.int64],
+    tuning: ClosureTuning = ClosureTuning(),
 ) -> NDArray[np.float32]:
     """(score - floor) / scatter, all (row, trial), but 0 between 0 and the floor.
 
     Only a score below 0 is a dip; at the ends of a scan it is normal to be below the floor. A very
     bright event raises the scatter itself, and is not held to that.
     """
+    if not tuning.removes_floor:
+        return scores
     floor, error, scatter = _measure_floors(scores, edges, filters)
+    scatter = np.minimum(scatter, tuning.max_scatter_rise * error)
     excess = scores - np.minimum(floor, np.maximum(scores, 0))
     size = np.abs(excess)
     return np.copysign(np.maximum(size / scatter, size / error - _VERY_BRIGHT_SIGMAS), excess)
@@ -97,7 +103,7 @@ def _measure_floor(ordered: NDArray[np.float32]) -> tuple[float, float, float]:
         # A bright pulse's ringing widens the lower half alone.
         measured = min(high - low, 3 * (high - middle)) / _QUARTILE_RANGE
         if measured > 1 + _SCATTER_TOLERANCE / np.sqrt(count):
-            scatter = min(max(measured, scatter), _MAX_SCATTER_RISE * scatter)
+            scatter = max(measured, scatter)
     return belief * median, error, scatter
 
 

@@ -35,7 +35,7 @@ def list_hits(view: Significances, lowest: float) -> Hits:
 
     def add(significance: NDArray[np.float32], dm_index: int, level: int | None) -> None:
         """Rows are the groups of one `level`, or else the levels."""
-        if method.cleans:
+        if method.cleans and view.tuning.discounts_by_dips:
             significance = discount_by_dips(significance, *view.runs)
         row, trial = np.nonzero((np.abs(significance) if method.cleans else significance) >= lowest)
         hits = _place_in_time(view, trial, dm_index)

@@ -13,6 +13,7 @@ from triflare.detect.block_scorer import BlockScorer
 from triflare.detect.scores import Scores, add_scores, merge_scores
 from triflare.detect.settings import DetectSettings
 from triflare.detect.trials import Block, delay_steps, list_blocks, list_dms
+from triflare.detect.tuning import ClosureTuning
 from triflare.filters.bank import TimeFilter
 
 
@@ -24,6 +25,7 @@ def score_trials(
     n_parts: int = 1,
     threads: int = 1,
     progress: bool = False,
+    tuning: ClosureTuning = ClosureTuning(),
 ) -> Scores:
     """Score the trials of one of `n_parts` stretches of time; `merge_scores` joins the parts."""
     blocks = [
@@ -31,11 +33,15 @@ def score_trials(
         for block in list_blocks(source.setup, settings)
         if block.series[0].starts.start * n_parts // len(source.setup.mjd) == part
     ]
-    return _score_blocks(source, settings, blocks, threads, progress)
+    return _score_blocks(source, settings, tuning, blocks, threads, progress)
 
 
 def score_again(
-    source: VisibilitySource, scores: Scores, changed: NDArray[np.bool_], threads: int
+    source: VisibilitySource,
+    scores: Scores,
+    changed: NDArray[np.bool_],
+    tuning: ClosureTuning,
+    threads: int,
 ) -> Scores:
     """Bring the merged `scores` up to date with a source whose (step,) `changed` steps differ."""
     setup, settings = source.setup, scores.settings
@@ -47,7 +53,7 @@ def score_again(
         return any(changed[max(reach.start, scan.start) : min(reach.stop + sweep, scan.stop)])
 
     blocks = list(filter(reads_changes, list_blocks(setup, settings)))
-    new = _score_blocks(source, settings, blocks, threads, progress=False)
+    new = _score_blocks(source, settings, tuning, blocks, threads, progress=False)
     every, renewed = (each.width * len(changed) + each.start for each in (scores, new))
     trials = np.searchsorted(every, renewed)
     undispersed, dedispersed = scores.undispersed.copy(), scores.dedispersed.copy()
@@ -58,12 +64,13 @@ def score_again(
 def _score_blocks(
     source: VisibilitySource,
     settings: DetectSettings,
+    tuning: ClosureTuning,
     blocks: list[Block],
     threads: int,
     progress: bool,
 ) -> Scores:
     n_polarisations = len(source.setup.polarisations)
-    scorer = BlockScorer(source, settings)
+    scorer = BlockScorer(source, settings, tuning)
     n_dms = len(scorer.dms)
 
     def collect(filters: NDArray, starts: NDArray, by_dm: list[NDArray[np.float32]]) -> Scores:

@@ -10,13 +10,14 @@ from triflare.detect.methods import METHODS
 from triflare.detect.outliers import find_outliers
 from triflare.detect.scores import Scores, add_scores
 from triflare.detect.trials import COARSE_LEVEL_GROUPS, keeps_drift, list_dms, list_levels, tries_dm
+from triflare.detect.tuning import ClosureTuning
 
 
 class Significances:
     """A view of merged `Scores` in which every array has the scores' own trial axis."""
 
-    def __init__(self, setup: Setup, scores: Scores) -> None:
-        self.setup, self.scores = setup, scores
+    def __init__(self, setup: Setup, scores: Scores, tuning: ClosureTuning) -> None:
+        self.setup, self.scores, self.tuning = setup, scores, tuning
         self.levels = list_levels(len(setup.freq_hz), scores.settings)
         self.dms = list_dms(setup, scores.settings)
         changes = (np.diff(scores.width) != 0) | (np.diff(setup.scan[scores.start]) != 0)
@@ -33,7 +34,7 @@ class Significances:
             scores = self.group_scores(level, dm_index)
             scores = np.where(self.outliers(scores), np.nan, scores)
             sums[level] = add_scores(scores, self._keeps_drift)
-        return remove_floors(sums, *self.runs)
+        return remove_floors(sums, *self.runs, self.tuning)
 
     def narrowband(self, level: int) -> NDArray[np.float32]:
         """(group, trial) significance of the groups that stand out of the band, else 0."""
@@ -41,7 +42,7 @@ class Significances:
         outliers = self.outliers(scores)
         significance = np.where(np.isnan(scores), np.nan, np.float32(0))
         for group in np.flatnonzero(outliers.any(axis=1)):
-            above_floor = remove_floors(scores[group, None], *self.runs)[0]
+            above_floor = remove_floors(scores[group, None], *self.runs, self.tuning)[0]
             significance[group, outliers[group]] = above_floor[outliers[group]]
         return significance
 

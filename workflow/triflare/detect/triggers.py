@@ -19,9 +19,9 @@ from triflare.detect.scoring import score_again
 from triflare.detect.settings import DetectSettings
 from triflare.detect.significances import Significances
 from triflare.detect.tails import Tails, measure_tails
+from triflare.detect.tuning import ClosureTuning
 
-_MAX_ROUNDS = 8
-_FAULT_SIGMAS = 15.0
+_GAP = 1.6  # the ratio of two depths
 
 
 @dataclass(frozen=True)
@@ -70,20 +70,21 @@ def find_triggers(
     *,
     share: float = 1.0,
     threads: int = 1,
+    tuning: ClosureTuning = ClosureTuning(),
 ) -> Detections:
     """List the triggers that chance would match at most `max_false_alarms` times. `share` is that
     of the observation's false alarms which is left to the closure search."""
     setup, taken = source.setup, TakenCells(source.setup)
     pieces: list[_Piece] = []
     cleans = METHODS[scores.settings.method].cleans
-    view = Significances(setup, scores)
+    view = Significances(setup, scores, tuning)
     hits = list_hits(view, WING_SIGMAS)
     trials = ClosureTrials(hits.n_broadband, hits.n_narrowband, share)
     threshold = trials.threshold(max_false_alarms)
-    for number in range(_MAX_ROUNDS):
+    for number in range(tuning.max_rounds):
         leaders = pick_leaders(hits.table)
         bright = [each for each in leaders if abs(each[0]["significance"]) > BRIGHT_SIGMAS]
-        is_last = not (bright and cleans) or number == _MAX_ROUNDS - 1
+        is_last = not (bright and cleans) or number == tuning.max_rounds - 1
         listed = leaders if is_last else bright
         if is_last and threshold < WING_SIGMAS:
             listed = pick_leaders(list_hits(view, threshold).table)
@@ -95,12 +96,16 @@ def find_triggers(
         if is_last:
             break
         cleaned = before_round(source, taken.round, number + 1)
-        scores = score_again(cleaned, scores, np.any(taken.round == number, axis=0), threads)
-        view = Significances(setup, scores)
+        scores = score_again(
+            cleaned, scores, np.any(taken.round == number, axis=0), tuning, threads
+        )
+        view = Significances(setup, scores, tuning)
         hits = list_hits(view, WING_SIGMAS)
 
     null = _with_dips_put_back(hits.undispersed, pieces)
-    tails = measure_tails(null, scores, _clear_of(leaders, scores) & cleans)
+    tails = measure_tails(
+        null, scores, _clear_of(leaders, scores) & (cleans and tuning.measures_tails)
+    )
     triggers = [_judge(pieces[index], tails, trials) for index in taken.list_events()]
     triggers = [
         t for t in triggers if t.false_alarms <= max_false_alarms and t.significance >= threshold
@@ -112,16 +117,14 @@ def find_triggers(
 
 
 def _with_dips_put_back(left: NDArray[np.float32], pieces: list[_Piece]) -> NDArray[np.float32]:
-    """The (level, trial) significance, with the far tail of its noise. A dip that stands alone or
-    far beyond that is a fault."""
-    null = left.copy()
-    dips = [
-        each
-        for each in pieces
-        if -_FAULT_SIGMAS < each.trigger.significance < -BRIGHT_SIGMAS
-        and not each.trigger.narrowband
-    ]
-    for dip in sorted(dips, key=lambda each: each.trigger.significance)[1:]:
+    """The (level, trial) significance, with the far tail of its noise. That ends at the first gap
+    in the dips' depths. Those beyond it are faults, as the last one before it may be."""
+    null, tail, depth = left.copy(), [], BRIGHT_SIGMAS
+    for dip in sorted(pieces, key=lambda each: -each.trigger.significance):
+        if depth <= -dip.trigger.significance < _GAP * depth and not dip.trigger.narrowband:
+            tail.append(dip)
+            depth = -dip.trigger.significance
+    for dip in tail[:-1]:
         null[:, dip.trial] = dip.at_levels
     return null
 

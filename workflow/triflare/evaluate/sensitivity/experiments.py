@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from triflare.evaluate.outputs import write_table
+from triflare.evaluate.sensitivity.closure_ablation import measure_closure_ablation
 from triflare.evaluate.sensitivity.closure_skies import measure_closure_on_skies
 from triflare.evaluate.sensitivity.common import Run
 from triflare.evaluate.sensitivity.faintest import measure_faintest, measure_real_background
@@ -19,6 +20,7 @@ _MEASURES = {
     "interference": measure_interference,
     "flares": measure_flares,
     "closure_skies": measure_closure_on_skies,
+    "closure_ablation": measure_closure_ablation,
 }
 
 

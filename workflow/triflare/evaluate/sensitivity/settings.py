@@ -12,6 +12,7 @@ EXPERIMENTS = (
     "interference",
     "flares",
     "closure_skies",
+    "closure_ablation",
 )
 
 
