@@ -84,10 +84,11 @@ def test_a_step_in_all_gains_triggers_and_is_no_transient(observe):
     assert {found.label for found in result.candidates} == {"rfi"}
 
 
-@pytest.mark.parametrize(("rise", "label"), [(0.01, "noise"), (0.3, "transient")])
-def test_a_steady_source_must_brighten_by_more_than_gains_do(observe, pulse, rise, label):
-    vis = observe(pulse(30, 1000, 100), pulse(30, 2, 100 * rise), antennas=7, sky=0)
-    assert [found.label for found in search(vis).candidates] == [label]
+@pytest.mark.parametrize(("rise", "label"), [(0.3, "variable"), (3, "transient")])
+def test_a_steady_source_must_double_to_be_a_transient(observe, pulse, rise, label):
+    vis = observe(pulse(30, 1000, 10), pulse(30, 2, 10 * rise), antennas=7, sky=0)
+    (found,) = search(vis).candidates
+    assert found.label == label and ("a steady source brightens" in found.remark) == (rise < 1)
 
 
 def test_a_transient_and_a_narrow_band_burst_at_once_get_a_row_each(observe, pulse):
@@ -119,3 +120,9 @@ def test_a_model_for_the_other_method_is_refused(tmp_path):
     triflare.save(tmp_path / "mine.h5", load_model("", "paper"))
     with pytest.raises(triflare.InputError, match="mine.h5: a model for the method paper"):
         load_model(str(tmp_path / "mine.h5"), "matched")
+
+
+def test_a_model_of_an_earlier_release_says_how_to_retrain(tmp_path):
+    triflare.save(tmp_path / "old.h5", replace(load_model("", "matched"), features="matched"))
+    with pytest.raises(triflare.InputError, match="triflare retrain"):
+        load_model(str(tmp_path / "old.h5"), "matched")

@@ -64,6 +64,8 @@ def test_commands_run(page, desk, shell):
                 command += " --dry-run"
             elif rest.startswith("recover"):
                 command += " --config few_pulses.yaml"
+            elif rest.startswith("retrain"):
+                command += " -- --dry-run"
             elif rest.startswith("search") and page.name != "README.md":
                 command += " -- ingest"
             shell("bash", "-c", command, cwd=desk)

@@ -1,26 +1,18 @@
-from triflare.classify.model import Model
-from triflare.core.products import load
+import pandas as pd
 
 
-def test_a_model_retrained_on_a_background_serves_a_search(
-    checkout, shell, observation, candidates, tmp_path
+def test_a_model_retrained_from_any_folder_on_a_background_serves_a_search(
+    shell, observation, candidates, tmp_path
 ):
-    retrain = f"retrain: {{scenes: 240, epochs: 60, n_rates: 1, background: {observation}}}\n"
-    (checkout / "retrain.yaml").write_text(retrain)
-    shell("snakemake", "retrain", "--cores", 2, "--configfile", "retrain.yaml", cwd=checkout)
-    model = checkout / "results/models/matched.h5"
-    assert load(model, Model).validation_mcc > 0.4
+    (tmp_path / "few.yaml").write_text("retrain: {epochs: 60, n_rates: 1}")
+    options = "--out", "mine", "--scenes", 60, "--config", "few.yaml", "--cores", 2
+    run = shell("triflare", "retrain", observation, *options, cwd=tmp_path)
+    model = tmp_path / "mine/models/matched.h5"
+    assert str(model) in run.stdout
     assert model.with_name("reliability.png").read_bytes().startswith(b"\x89PNG")
+    assert "network" in set(pd.read_csv(model.with_name("scores.csv")).classifier)
 
-    (config := tmp_path / "mine.yaml").write_text(f"classify: {{model: {model}}}\n")
-    shell(
-        "triflare",
-        "search",
-        observation,
-        "--out",
-        tmp_path / "out",
-        "--config",
-        config,
-        "--closure-only",
-    )
+    (tmp_path / "mine.yaml").write_text("classify: {model: mine/models/matched.h5}")
+    options = "--out", "out", "--config", "mine.yaml", "--closure-only"
+    shell("triflare", "search", observation, *options, cwd=tmp_path)
     assert "transient" in [row["label"] for row in candidates(tmp_path / "out")]

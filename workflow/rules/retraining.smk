@@ -14,7 +14,7 @@ rule retrain_examples:
         ENVIRONMENT
     resources:
         mem_mb=growing(2000),
-        runtime=growing(10 + RETRAIN.scenes / EXAMPLE_JOBS / 30),
+        runtime=growing(10 + RETRAIN.scenes / EXAMPLE_JOBS / 10),
     params:
         **tracked(
             "retrain_examples.py",
@@ -36,6 +36,8 @@ rule retrain:
     output:
         model=RESULTS / "models/matched.h5",
         figure=RESULTS / "models/reliability.png",
+        scores=RESULTS / "models/scores.csv",
+        kinds=RESULTS / "models/kinds.csv",
     log:
         LOGS / "retrain/model.log",
     conda:

@@ -39,6 +39,23 @@ rule depth_sky:
         "../scripts/depth_sky.py"
 
 
+rule depth_labels:
+    output:
+        RESULTS / "depth/labels/{mode}-{gains}-{sky}.csv",
+    log:
+        LOGS / "depth/labels-{mode}-{gains}-{sky}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=growing(4000),
+        runtime=growing(15),
+    params:
+        **tracked("depth_labels.py", scene=CONFIG.depth.scene, seed=CONFIG.seed),
+        models=fingerprint(PACKAGE / "models").digest,
+    script:
+        "../scripts/depth_labels.py"
+
+
 rule depth_wsclean:
     output:
         RESULTS / "depth/wsclean/{mode}-{sky}.json",
@@ -74,11 +91,13 @@ rule depth:
             mode=CONFIG.depth.modes,
             sky=range(CONFIG.depth.wsclean_skies if shutil.which("wsclean") else 0),
         ),
+        labels=expand(rules.depth_labels.output, sky=range(CONFIG.depth.label_skies), **DEPTH_CASES),
     output:
         depth=RESULTS / "depth/depth.csv",
         pulses=RESULTS / "depth/pulses.csv",
         strays=RESULTS / "depth/strays.csv",
         false_alarms=RESULTS / "depth/false_alarms.csv",
+        labels=RESULTS / "depth/labels.csv",
         figure=RESULTS / "depth/depth.png",
     log:
         LOGS / "depth/summary.log",

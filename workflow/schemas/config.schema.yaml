@@ -475,21 +475,21 @@ properties:
     properties:
       scenes:
         type: integer
-        default: 24000
-        description: Simulated observations to draw examples from, about two from each.
+        default: 6400
+        description: Simulated observations to draw examples from, about three from each.
         minimum: 50
       array:
         type: string
         default: ''
-        description: 'Simulate half of the scenes on this array, and not on a random one: a built-in one,
-          as for `simulate.array`, or a layout file.'
+        description: 'Simulate half of the scenes on this array, without images: a built-in one, as for
+          `simulate.array`, or a layout file.'
       background:
         type: string
         default: ''
         description: Put the events of half of the scenes into this observation. It overrides `array`.
       epochs:
         type: integer
-        default: 80
+        default: 40
         description: Passes over the examples.
         minimum: 1
       n_rates:
@@ -555,6 +555,11 @@ properties:
         default: 5
         description: Skies without pulses, likewise.
         minimum: 0
+      label_skies:
+        type: integer
+        default: 4
+        description: Skies with pulses, interference and faults, likewise, to count labels.
+        minimum: 1
       wsclean_skies:
         type: integer
         default: 1

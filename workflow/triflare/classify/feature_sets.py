@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triflare.classify import features
+from triflare.classify.findings import Finding
 from triflare.closure import paper_features
 from triflare.core.visibilities import Setup
 from triflare.measure.measurements import Measurement
@@ -14,15 +15,16 @@ from triflare.measure.measurements import Measurement
 
 @dataclass(frozen=True)
 class FeatureSet:
-    vector: Callable[[Setup, Measurement], NDArray[np.float32]]  # (input,)
-    # Which of (trigger, input) vectors are no transient, whatever the network says.
-    is_gain_change: Callable[[NDArray[np.float32]], NDArray[np.bool_]]
+    vector: Callable[[Setup, Finding], NDArray[np.float32]]  # (input,)
+    knows_steady_sources: bool  # whether changes of those are told from transients
+
+
+def _paper_vector(_: Setup, finding: Finding) -> NDArray[np.float32]:
+    assert isinstance(finding.basis, Measurement)
+    return paper_features.feature_vector(finding.basis.closure_products)
 
 
 FEATURE_SETS = {
-    features.FEATURES: FeatureSet(features.feature_vector, features.is_gain_change),
-    paper_features.FEATURES: FeatureSet(
-        vector=lambda _, measurement: paper_features.feature_vector(measurement.closure_products),
-        is_gain_change=lambda vectors: np.zeros(len(vectors), bool),
-    ),
+    features.FEATURES: FeatureSet(features.feature_vector, knows_steady_sources=True),
+    paper_features.FEATURES: FeatureSet(_paper_vector, knows_steady_sources=False),
 }

@@ -11,13 +11,19 @@ WORKFLOW = PACKAGE / "workflow" if (PACKAGE / "workflow").is_dir() else PACKAGE.
 OPTIONS = "--workflow-profile none --scheduler greedy --keep-going --rerun-incomplete"
 
 
-def launch_workflow(folder: Path, cores: str | None, options: Sequence[str], target: str) -> int:
+def launch_workflow(
+    folder: Path,
+    cores: str | None,
+    options: Sequence[str],
+    target: str,
+    snakefile: str = "launch.smk",
+) -> int:
     """Run Snakemake in this process with `folder` as its working directory; the exit status."""
     from snakemake.cli import args_to_api, parse_args  # a second that `inspect` need not wait
     from snakemake.logging import logger
     from snakemake.utils import available_cpu_count
 
-    words = ["--snakefile", str(WORKFLOW / "launch.smk"), "--directory", str(folder)]
+    words = ["--snakefile", str(WORKFLOW / snakefile), "--directory", str(folder)]
     words += [*OPTIONS.split(), *map(_shipped_profile, ["", *options], options)]
     parser, arguments = parse_args([*words, "--cores", cores] if cores else words)
     arguments.targets = arguments.targets or [target]

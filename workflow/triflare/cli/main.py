@@ -4,11 +4,11 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from triflare.cli import inspect, recover, search
+from triflare.cli import inspect, recover, retrain, search
 from triflare.core.errors import InputError
 from triflare.core.version import __version__
 
-COMMANDS = {"search": search, "inspect": inspect, "recover": recover}
+COMMANDS = {"search": search, "inspect": inspect, "recover": recover, "retrain": retrain}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -21,13 +21,17 @@ SHOWN_ROWS = 5
 
 def add_arguments(parser: ArgumentParser) -> None:
     options.add_observation_options(parser)
-    parser.add_argument("--out", type=Path, metavar="DIR", required=True, help="the results folder")
+    add_run_options(parser)
     options.add_setting_options(parser)
-    parser.add_argument("--cores", type=_core_count, metavar="N", help="default: all")
     parser.epilog = (
         "Options after --, such as `--profile slurm`, go to Snakemake. The exit status is 0 if "
         f"every observation was searched, and {SKIPPED_STATUS} if one was skipped."
     )
+
+
+def add_run_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--out", type=Path, metavar="DIR", required=True, help="the results folder")
+    parser.add_argument("--cores", type=_core_count, metavar="N", help="default: all")
 
 
 def run(arguments: Namespace) -> int:

@@ -76,19 +76,10 @@ class Candidate:
     evidence: Evidence | None = field(default=None, repr=False)
     image: SkyImage | None = field(default=None, repr=False)
     found_by: str = "closure"  # or "image", or "both"
-
-    def overruled(self, label: str, remark: str) -> "Candidate":
-        """A transient that is shown to be `noise` or `rfi`, which takes over its probability."""
-        moved = self.p_transient
-        return replace(
-            self,
-            label=label,
-            remark=remark,
-            p_transient=0.0,
-            p_transient_std=0.0,
-            p_noise=self.p_noise + moved * (label == "noise"),
-            p_rfi=self.p_rfi + moved * (label == "rfi"),
-        )
+    # Apparent, in the data's unit:
+    flux: float = nan  # of the event, above the steady level
+    flux_error: float = nan
+    steady_flux: float = nan  # at its place
 
 
 @dataclass(frozen=True, repr=False)

@@ -31,7 +31,7 @@ METHODS = {
         cleans=True,
         bins_closure_products=False,
         images=True,
-        features="matched",
+        features="findings",
     ),
     "paper": Method(
         time_filters=lambda scan_steps, max_width, dense: [FIRST_DIFFERENCE],

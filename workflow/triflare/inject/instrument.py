@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import gaussian_filter1d
 from scipy.signal import lfilter
 
 from triflare.core.baselines import antenna_pairs
@@ -24,12 +25,13 @@ class GainChange(Event):
 
     def add_to(self, vis: Visibilities) -> None:
         first, second = antenna_pairs(vis.setup.n_antennas)
-        for step, own in enumerate(np.searchsorted(self.steps_mjd, vis.setup.mjd)):
-            if np.any((gains := self.gains[own]) != 1):
-                self._scale(vis, step, (gains[first].conj() * gains[second]).astype(np.complex64))
+        gains = self.gains[np.searchsorted(self.steps_mjd, vis.setup.mjd)].astype(np.complex64)
+        steps = np.flatnonzero(np.any(gains != 1, axis=1))
+        self._scale(vis, steps, gains[steps][:, first].conj() * gains[steps][:, second])
 
-    def _scale(self, vis: Visibilities, step: int, factors: NDArray[np.complex64]) -> None:
-        vis.data[:, :, step] *= factors
+    def _scale(self, vis: Visibilities, steps: NDArray[np.intp], factors: NDArray) -> None:
+        """`factors` are (step, baseline)."""
+        vis.data[:, :, steps] *= factors
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,11 +42,23 @@ class ResponseChange(GainChange):
     noise: float  # the rms of a real part; 0 for data that have none yet
     seed: int
 
-    def _scale(self, vis: Visibilities, step: int, factors: NDArray[np.complex64]) -> None:
-        super()._scale(vis, step, factors)
+    def _scale(self, vis: Visibilities, steps: NDArray[np.intp], factors: NDArray) -> None:
+        super()._scale(vis, steps, factors)
         if self.noise:
             lost = self.noise * np.sqrt(np.maximum(1 - np.abs(factors) ** 2, 0))
-            vis.data[:, :, step] += lost * _noise_of_step(vis, step, self.seed)
+            for step, level in zip(steps, lost, strict=True):
+                vis.data[:, :, step] += level * _noise_of_step(vis, step, self.seed)
+
+
+@dataclass(frozen=True, kw_only=True)
+class BandpassChange(Event):
+    """A `GainChange` for each channel."""
+
+    channels: tuple[GainChange, ...]
+
+    def add_to(self, vis: Visibilities) -> None:
+        for channel, change in enumerate(self.channels):
+            change.add_to(replace(vis, data=vis.data[channel : channel + 1]))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,6 +137,23 @@ def draw_restless_gains(rng: np.random.Generator, cue: Cue) -> Event:
     exponent += log_uniform(rng, 0.002, 0.03) * wander[:, n:-1]
     exponent += log_uniform(rng, 0.001, 0.01) * wander[:, -1:]
     return GainChange(**cue.throughout, steps_mjd=cue.setup.mjd, gains=np.exp(exponent))
+
+
+def draw_restless_bandpass(rng: np.random.Generator, cue: Cue) -> Event:
+    """Gains that change by 0.03 to 1% in gusts, partly alike for all antennas, and in ripples
+    across the band, as the temperature of receivers and cables makes them."""
+    setup, n = cue.setup, cue.setup.n_antennas
+    wander = draw_gusts(rng, len(setup.mjd), 3 * (2 * n + 1)).reshape(-1, 3, 2 * n + 1)
+    wander = gaussian_filter1d(wander, log_uniform(rng, 0.3, 2), axis=0)
+    changes = wander[..., :n] + 1j * wander[..., n:-1] + log_uniform(rng, 0.3, 5) * wander[..., -1:]
+    changes *= log_uniform(rng, 3e-4, 0.01) / changes.std()
+    turns = np.outer(np.linspace(0, 1, len(setup.freq_hz)), rng.uniform(0, (0.3, 2, 6)))
+    ripples = np.cos(2 * np.pi * (turns + rng.random(3)))  # (channel, 3)
+    channels = tuple(
+        GainChange(**cue.throughout, steps_mjd=setup.mjd, gains=np.exp(ripple @ changes))
+        for ripple in ripples
+    )
+    return BandpassChange(**cue.throughout, channels=channels)
 
 
 def draw_burst_series(rng: np.random.Generator, cue: Cue) -> Event:

@@ -43,6 +43,7 @@ KINDS = {
     "sky_swell": Kind(instrument.draw_swell, "rfi"),
     "gain_swell": Kind(instrument.draw_swell, "rfi"),
     "restless_gains": Kind(instrument.draw_restless_gains, "rfi", lasts=True),
+    "restless_bandpass": Kind(instrument.draw_restless_bandpass, "rfi", lasts=True),
     **dict.fromkeys(interference.KINDS, Kind(_draw_interference, "rfi")),
 }
 

@@ -34,8 +34,8 @@ def draw_crossing(rng: np.random.Generator, cue: Cue) -> Emitter:
     position_m = towards * height_m / max(towards[2], _LOWEST)
     heading = np.cross(towards, rng.normal(size=3))
     velocity_m_s = speed_m_s * heading / np.linalg.norm(heading)
-    rate_rad_s = np.linalg.norm(velocity_m_s - _with_the_sky(cue.setup, position_m))
-    rate_rad_s /= np.linalg.norm(position_m)
+    against_sky_m_s = velocity_m_s - _with_the_sky(cue.setup, position_m)
+    rate_rad_s = np.linalg.norm(against_sky_m_s) / np.linalg.norm(position_m)
     crossing_s = 2 * np.radians(cue.backdrop.radius_deg) / rate_rad_s
     when = cue.when | {"width_s": min(max(cue.width, 3) * cue.step_s, crossing_s)}
     track = {"position_m": position_m, "velocity_m_s": velocity_m_s}
@@ -55,7 +55,7 @@ def draw_outside_burst(rng: np.random.Generator, cue: Cue) -> Emitter:
 
 
 def draw_solar_burst(rng: np.random.Generator, cue: Cue) -> Emitter:
-    """From a point on the Sun's disc. The simulated fields are near it at an RA of 340 degrees."""
+    """From a point on the Sun's disc."""
     mjd = cue.when["mjd"]
     sun_rad = np.array(erfa.c2s(-erfa.epv00(erfa.DJM0, mjd)[0]["p"]))
     axes = uvw_axes(np.array([mjd]), sun_rad[None])[0] @ ground_axes(cue.setup.antenna_xyz_m).T

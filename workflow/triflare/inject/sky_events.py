@@ -44,6 +44,8 @@ class Scintillation(Event):
         setup, antennas_m = vis.setup, antenna_uvw_m(vis.uvw_m)
         changes = self.brightness[np.searchsorted(self.steps_mjd, setup.mjd)].T - 1
         for source, change in zip(self.sources, changes, strict=True):
+            if not change.any():
+                continue
             spectrum = source.flux * (setup.freq_hz / setup.freq_hz.mean()) ** source.spectral_index
             flux = np.outer(spectrum, polarisation_shares(setup))[..., None] * change
             path_m = antennas_m @ from_phase_centre(source.offset)

@@ -73,7 +73,10 @@ def measure_image_triggers(
 
 
 def add_image_evidence(
-    images: StoredImages, candidate: Candidate, measurement: ImageMeasurement
+    images: StoredImages,
+    candidate: Candidate,
+    measurement: ImageMeasurement,
+    posteriors: NDArray[np.float32],
 ) -> Candidate:
     trigger, setup = measurement.trigger, images.setup
     field = images.field(trigger.field)
@@ -90,7 +93,7 @@ def add_image_evidence(
         dynamic_spectrum=spectra.sigmas.astype(np.float32),
         closure_products=composite_closure_products(values[None, None], uvw_m),
         antenna_amplitudes=power.clip(min=0).astype(np.float32),
-        posteriors=np.array([[candidate.p_noise, candidate.p_transient, candidate.p_rfi]], "f4"),
+        posteriors=posteriors,
     )
     finest_rad = np.radians(measurement.beam_deg) / SAME_PLACE_RAD
     image = close_up(phased, centre_rad, measurement.location, 1 / finest_rad)

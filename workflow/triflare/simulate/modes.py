@@ -9,6 +9,7 @@ from triflare.core.visibilities import Setup
 from triflare.simulate.arrays import Array, load_array
 from triflare.simulate.schedule import plan_observation
 
+DAY_RA_DEG = 320.0  # a field there is observed while the Sun is up
 _FROM_ZENITH_DEG = 30.0  # in declination
 _FROM_MERIDIAN_H = 2.0
 
@@ -28,7 +29,7 @@ class Mode:
     n_antennas: int = 0  # the first so many; 0 for all
     n_scans: int = 1
     gap_s: float = 60.0
-    ra_deg: float = 150.0  # seen by night; at 300 or 20 the Sun is up
+    ra_deg: float = 150.0  # seen by night
     dec_deg: float | None = None  # None draws one for each sky
     hour_angle_h: float | None = None  # at the start; None draws one for each sky
     n_sources: int = 300  # the brightest so many, as the beam shows them

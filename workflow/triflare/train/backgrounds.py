@@ -1,11 +1,9 @@
 """Random quiet observations, over the arrays and skies that the search should cope with."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.signal import lfilter
 
-from triflare.core.baselines import antenna_pairs
 from triflare.core.errors import InputError
 from triflare.core.geometry import field_radius_deg
 from triflare.core.visibilities import Setup, Visibilities, VisibilitySource
@@ -18,7 +16,7 @@ from triflare.simulate.arrays import Array, random_array
 from triflare.simulate.schedule import plan_observation
 from triflare.simulate.sky import Source, draw_sources
 
-_MAX_SAMPLES = 1_500_000  # keeps a scene quick
+_MAX_SAMPLES = 600_000  # keeps a scene quick
 _BACKGROUND_GB = 0.05
 _CHANNELS = (1, 1, 2, 3, 4, 8, 8, 12, 16, 16, 16, 32, 32, 64, 128)
 
@@ -37,7 +35,10 @@ def draw_array(rng: np.random.Generator, fewest: int = 4, most: int = 128) -> Ar
 
 def draw_setup(rng: np.random.Generator, array: Array) -> Setup:
     """Sub-bands as `ingest` makes them: from no smearing to some at the edge of the field."""
-    n_steps = int(log_uniform(rng, 5, min(250, 4000 / len(array.antenna_names))))
+    n_steps = int(
+        log_uniform(rng, 5, 40)
+        + rng.uniform(0, min(80, 1500 / len(array.antenna_names))) * (rng.random() < 0.8)
+    )
     n_polarisations = rng.choice([1, 2, 2])
     per_channel = n_steps * n_polarisations * len(array.antenna_names) ** 2 / 2
     n_channels = rng.choice([n for n in _CHANNELS if n <= max(_MAX_SAMPLES / per_channel, 8)])
@@ -64,21 +65,9 @@ def draw_steady_sources(rng: np.random.Generator, setup: Setup) -> tuple[Source,
     return draw_sources(rng, int(rng.integers(1, 9)), field_radius_deg(setup), brightest)
 
 
-def scintillate(
-    rng: np.random.Generator, sky: Visibilities, phase_rad: float, flux: float
+def receive(
+    rng: np.random.Generator, sky: Visibilities, *, calibrated: bool = False
 ) -> Visibilities:
-    """Let each antenna's phase and the whole sky's flux vary by the given rms, from step to step
-    and in gusts, as the atmosphere and the ionosphere make them."""
-    n_steps, n_antennas = len(sky.setup.mjd), sky.setup.n_antennas
-    memory = rng.uniform(0, 0.9)
-    kicks = rng.normal(0, np.sqrt(1 - memory**2), (n_steps, n_antennas + 1))
-    wander = lfilter([1], [1, -memory], kicks * rng.lognormal(0, 0.4, (n_steps, 1)), axis=0)
-    gains = np.exp(1j * phase_rad * wander[:, 1:] + flux / 2 * wander[:, :1]).astype(np.complex64)
-    first, second = antenna_pairs(n_antennas)
-    return replace(sky, data=sky.data * (gains[:, first].conj() * gains[:, second]))
-
-
-def receive(rng: np.random.Generator, sky: Visibilities) -> Visibilities:
     """Add uneven noise of about 1, drifting gains and flags.
 
     Antennas differ in sensitivity by up to 0.3 rms in voltage, through their noise or their
@@ -88,6 +77,9 @@ def receive(rng: np.random.Generator, sky: Visibilities) -> Visibilities:
     noisy_antenna = log_uniform(rng, 1.5, 10) if rng.random() < 0.4 else 1
     unevenness, from_noise = rng.uniform(0.02, 0.3), rng.choice([0, 0.5, 1])
     levels = draw_antenna_levels(rng, setup.n_antennas, unevenness * from_noise**0.5, noisy_antenna)
+    if calibrated:
+        gains = draw_gains(rng, setup, phase_rad=log_uniform(rng, 0.01, 0.3), amplitude=0.03)
+        return apply_gains(add_noise(rng, sky, 1.0, levels), gains)
     sky = apply_gains(sky, draw_gains(rng, setup, amplitude=unevenness * (1 - from_noise) ** 0.5))
     drift_rad = rng.choice([0, 0.1, 0.3])
     gains = draw_gains(

@@ -2,20 +2,21 @@
 
 import numpy as np
 from matplotlib.figure import Figure
+from numpy.typing import NDArray
 
-from triflare.classify.network import predict
 from triflare.core.candidates import CLASSES
 from triflare.report.picture import CLASS_COLOURS
 from triflare.train.dropout_search import ScoredModels
 from triflare.train.samples import LabelledFeatures
-from triflare.train.settings import DropoutSettings
 
 _EDGES = np.linspace(0, 1, 11)
 _FEWEST_IN_BIN = 10
 
 
-def reliability_figure(scored: ScoredModels, test: LabelledFeatures, seed: int) -> Figure:
-    """The dropout search on validation data, and the best model's reliability on test data."""
+def reliability_figure(
+    scored: ScoredModels, test: LabelledFeatures, stated: NDArray[np.float32]
+) -> Figure:
+    """The dropout search on validation data, and the reliability of (test, class) `stated`."""
     figure = Figure(figsize=(9, 4), layout="constrained")
     search, reliability = figure.subplots(1, 2)
     search.semilogx([model.dropout for model in scored.models], scored.losses, "o", color="0.3")
@@ -23,8 +24,6 @@ def reliability_figure(scored: ScoredModels, test: LabelledFeatures, seed: int) 
     search.set(xlabel="dropout rate", ylabel="validation log loss")
     search.set_title(f"Best rate {scored.best.dropout:.3f}")
 
-    posteriors = predict(scored.best, test.features, passes=DropoutSettings().passes, seed=seed)
-    stated = posteriors.mean(axis=1)
     for label, name in enumerate(CLASSES):
         bins = np.digitize(stated[:, label], _EDGES[1:-1])
         counts = np.bincount(bins)

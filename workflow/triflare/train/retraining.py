@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from triflare.classify.features import FEATURES
+from triflare.core.candidates import CLASSES
 from triflare.train.dropout_search import ScoredModels, search_dropout
 from triflare.train.examples import Examples
 from triflare.train.metrics import log_loss
@@ -15,15 +16,28 @@ from triflare.train.settings import DropoutSettings, RetrainSettings, TrainSetti
 
 @dataclass(frozen=True)
 class Split:
-    training: LabelledFeatures
-    validation: LabelledFeatures
-    test: LabelledFeatures
+    training: Examples
+    validation: Examples
+    test: Examples
 
 
 def split_examples(examples: Examples) -> Split:
     """80, 10 and 10% of the scenes."""
     part = np.maximum(examples.scene % 10 - 7, 0)
     return Split(*(examples.select(part == index) for index in range(3)))
+
+
+def choose_lessons(examples: Examples) -> LabelledFeatures:
+    """Rows of the image search are dear to make, and few, so each is shown twice. A pulse that was
+    wrongly measured as near or moving is not shown: no row may contradict its own remark."""
+    samples = examples.labelled
+    repeats = np.where(examples.column("by_image") > 0, 2, 1)
+    repeats *= (samples.labels != CLASSES.index("transient")) | (
+        examples.column("not_a_source") == 0
+    )
+    return LabelledFeatures(
+        samples.features.repeat(repeats, axis=0), samples.labels.repeat(repeats)
+    )
 
 
 def search_models(
@@ -37,8 +51,8 @@ def search_models(
     """Both stages of the search, scored by the validation log loss of the Monte Carlo mean."""
     stage = partial(
         search_dropout,
-        split.training,
-        split.validation,
+        choose_lessons(split.training),
+        split.validation.labelled,
         TrainSettings(epochs=settings.epochs, device=settings.device),
         DropoutSettings(n_rates=settings.n_rates),
         log_loss,

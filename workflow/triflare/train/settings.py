@@ -41,17 +41,17 @@ class DropoutSettings:
 @dataclass(frozen=True)
 class RetrainSettings:
     scenes: int = setting(
-        24_000, "Simulated observations to draw examples from, about two from each.", minimum=50
+        6400, "Simulated observations to draw examples from, about three from each.", minimum=50
     )
     array: str = setting(
         "",
-        "Simulate half of the scenes on this array, and not on a random one: a built-in one, as "
+        "Simulate half of the scenes on this array, without images: a built-in one, as "
         "for `simulate.array`, or a layout file.",
     )
     background: str = setting(
         "", "Put the events of half of the scenes into this observation. It overrides `array`."
     )
-    epochs: int = setting(80, "Passes over the examples.", minimum=1)
+    epochs: int = setting(40, "Passes over the examples.", minimum=1)
     n_rates: int = setting(6, "Dropout rates tried in each of the search's two stages.", minimum=1)
     device: str = setting(
         "auto",

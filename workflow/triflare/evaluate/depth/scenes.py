@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 
 from triflare.core.geometry import track_uvw_m
 from triflare.core.visibilities import SPEED_OF_LIGHT_M_S, Visibilities
+from triflare.evaluate.causes import beam_rad
 from triflare.evaluate.depth.settings import DepthScene
 from triflare.inject.real_sky import RealSky, plan_real_sky
 from triflare.simulate.geometry import draw_offset
-from triflare.simulate.modes import MODES
+from triflare.simulate.modes import MODES, Mode
 
 _PLACES_TRIED = 4  # for each pulse; that farthest from the others is taken
 
@@ -49,8 +50,7 @@ class Scene:
 
     @property
     def beam_rad(self) -> float:
-        """The FWHM of a naturally weighted image's peak, from its curvature."""
-        return float(np.sqrt(np.log(2) * 4 / np.mean(self.baselines**2)) / np.pi)
+        return beam_rad(self.truth.setup)
 
 
 def draw_scene(
@@ -63,15 +63,7 @@ def draw_scene(
     seed: int = 0,
 ) -> Scene:
     """A sky and its pulses depend on the mode, the number and the seed, but not on `raw`."""
-    mode = MODES[mode_name]
-    n_channels = settings.n_channels or mode.n_channels
-    mode = replace(
-        mode,
-        n_antennas=settings.n_antennas or mode.n_antennas,
-        n_steps=settings.n_steps or mode.n_steps,
-        n_channels=n_channels,
-        bandwidth_hz=mode.bandwidth_hz * n_channels / mode.n_channels,
-    )
+    mode = shrink_mode(settings, mode_name)
     rng = np.random.default_rng([seed, crc32(mode_name.encode()), number, quiet])
     truth = plan_real_sky(rng, mode, raw=raw, extras=settings.extras)
     pulses: list[Pulse] = []
@@ -86,6 +78,18 @@ def draw_scene(
             )
             pulses.append(Pulse(width, snr, round(step) if width == 1 else step, offset))
     return Scene(truth, raw, tuple(pulses))
+
+
+def shrink_mode(settings: DepthScene, mode_name: str) -> Mode:
+    mode = MODES[mode_name]
+    n_channels = settings.n_channels or mode.n_channels
+    return replace(
+        mode,
+        n_antennas=settings.n_antennas or mode.n_antennas,
+        n_steps=settings.n_steps or mode.n_steps,
+        n_channels=n_channels,
+        bandwidth_hz=mode.bandwidth_hz * n_channels / mode.n_channels,
+    )
 
 
 def _room_at(place: tuple[float, float], pulses: list[Pulse], radius_deg: float) -> float:

@@ -39,6 +39,9 @@ class DepthSettings:
     )
     skies: int = setting(10, "Skies with pulses in each mode, calibrated and raw.", minimum=1)
     quiet_skies: int = setting(5, "Skies without pulses, likewise.", minimum=0)
+    label_skies: int = setting(
+        4, "Skies with pulses, interference and faults, likewise, to count labels.", minimum=1
+    )
     wsclean_skies: int = setting(
         1, "Calibrated skies of each mode that WSClean images, if it is on the `PATH`.", minimum=0
     )

@@ -20,7 +20,7 @@ from triflare.simulate.arrays import load_array
 from triflare.simulate.geometry import offset_at
 from triflare.simulate.schedule import mjd_at, plan_observation
 from triflare.simulate.sky import draw_sources, observe_sky
-from triflare.train.scenes import threshold_flux
+from triflare.train.casting import threshold_flux
 
 _FIELD_RADIUS_DEG = 12.0
 _SHARK_FIN_POSITIONS = 26

@@ -17,7 +17,7 @@ from triflare.simulate.geometry import draw_offset
 from triflare.simulate.schedule import mjd_at, plan_observation
 from triflare.simulate.sky import draw_sources, observe_sky
 from triflare.train.backgrounds import receive
-from triflare.train.scenes import threshold_flux
+from triflare.train.casting import threshold_flux
 
 _N_CHANNELS = 16
 _STRENGTHS = 2.0, 200.0  # times the flux at the threshold
