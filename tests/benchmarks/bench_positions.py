@@ -1,16 +1,22 @@
-"""Positions and the veto on single simulated steps: how often, how well, and how fast."""
+"""Positions and origins of simulated events: how often, how well, and how fast."""
 
 import time
+from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from triflare.core.errors import InputError
 from triflare.core.geometry import field_radius_deg
-from triflare.evaluate.localisation import Trial, draw_step, grid_array
+from triflare.evaluate.localisation import Trial, draw_step, grid_array, list_facts
 from triflare.inject.gains import draw_gains
+from triflare.inject.kinds import draw_event
+from triflare.inject.real_sky import plan_real_sky
 from triflare.measure.settings import LocaliseSettings
 from triflare.simulate.arrays import load_array, random_array
 from triflare.simulate.geometry import draw_offset
+from triflare.simulate.modes import MODES
 
 ARRAYS = {  # array, centre and bandwidth in Hz, sub-bands
     "MWA, 101 tiles": lambda rng: (load_array("mwa").select(101), 154e6, 30e6, 32),
@@ -27,7 +33,12 @@ GAINS = {
     "random, delays": {"delay_s": 1e-7},
 }
 KINDS = ("broadband_even", "broadband_near", "broadband_horizon", "broadband_moving")
-N_TRANSIENTS, N_EMITTERS = 40, 20
+SMALL = {"n_channels": 16, "n_steps": 28, "n_sources": 10}
+SHRUNKEN = {
+    "MWA, 40 tiles": replace(MODES["mwa"], **SMALL, n_antennas=40, bandwidth_hz=2.56e6, step_s=2),
+    "ASKAP, 24 dishes": replace(MODES["askap"], **SMALL, n_antennas=24, bandwidth_hz=16e6),
+}
+N_TRANSIENTS, N_EMITTERS, N_LOOK_ALIKES = 40, 20, 10
 
 
 def draw_trial(rng, array, gains, faintest):
@@ -55,6 +66,22 @@ def vetoed(rng, array, gains, kind):
     return sum(trial.interference(rng, kind).vetoed for trial in trials)
 
 
+def origins(rng, mode, kind):
+    """Of each event that is found, the origin of its most significant trigger."""
+    counts = Counter()
+    for _ in range(N_LOOK_ALIKES):
+        truth = plan_real_sky(rng, replace(SHRUNKEN[mode], ra_deg=320 if kind == "sun" else 150))
+        snr, width = 100 * 10 ** rng.random(), rng.choice([1, 3, 5])
+        try:
+            event = draw_event(rng, kind, truth.backdrop, step=14, width=width, snr=snr)
+        except InputError:  # the Sun is not up
+            continue
+        if records := list_facts(truth.observe([event])):
+            location = max(records, key=lambda each: each.trigger.significance).location
+            counts[location.body or location.origin] += 1
+    return dict(counts.most_common())
+
+
 def main():
     rng = np.random.default_rng(2027)
     print(f"{N_TRANSIENTS} transients a row, of 20 to 200 sigma in the image, with no error floor")
@@ -69,6 +96,12 @@ def main():
         for gains in ("none", "random"):
             counts = (f"{vetoed(rng, array, gains, kind):18}" for kind in KINDS)
             print(f"{array:18}{gains:15}", *counts, flush=True)
+    print(
+        f"\nOrigins of {N_LOOK_ALIKES} events of 100 to 1000 sigma before smearing, on real skies"
+    )
+    for mode in SHRUNKEN:
+        for kind in ("pulse", "outside_burst", "sun", "satellite", "aircraft"):
+            print(f"{mode:18}{kind:15}", origins(rng, mode, kind), flush=True)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from triflare.core.baselines import to_matrix
 from triflare.core.candidates import Candidate, Evidence
 from triflare.core.geometry import axes_about, direction_of, offset_to_radec_deg
 from triflare.core.tables import Table
-from triflare.core.visibilities import EARTH_RAD_S, SECONDS_PER_DAY, SPEED_OF_LIGHT_M_S, Setup
+from triflare.core.visibilities import SECONDS_PER_DAY, SPEED_OF_LIGHT_M_S, Setup
 from triflare.detect.image_triggers import ImageTrigger
 from triflare.detect.triggers import Trigger
 from triflare.imaging.exact_sums import FilteredTrial
@@ -32,6 +32,7 @@ from triflare.measure.fitting import RIVAL_LOG_ODDS, fit_peak
 from triflare.measure.focus import judge_curvature, measure_focus
 from triflare.measure.fringes import Fringes
 from triflare.measure.light_curve import LightCurve, find_half_maximum
+from triflare.measure.motion import SLOWEST_RAD_S
 from triflare.measure.positions import IN_FIELD, Location, close_up
 from triflare.measure.scale import measure_scale
 from triflare.measure.settings import LocaliseSettings
@@ -40,7 +41,6 @@ from triflare.measure.steady_sky import SkyModels
 _MARGIN_STEPS, _MARGIN_WIDTHS = 12, 3
 _CLEAR_SIGMAS = 5.0  # of a drift
 _HALF_SIGMAS = 4.0  # that half of a pulse needs to have a place
-_SLOWEST_RAD_S = EARTH_RAD_S / 4  # satellites are faster, and the ionosphere is slower
 _FAINT_SIGMAS = 15.0  # below this a light curve says less of the width than the best trial does
 
 
@@ -216,13 +216,16 @@ def _follow_drift(
         2 * np.pi * np.sqrt(np.average((uv @ move) ** 2, weights=fringes[0].variance.ravel()))
     )
     heights = np.array([fit.fringes.significance for fit in fits])
-    heights *= trigger.significance / trigger.thermal_snr
+    at_rest = np.array([each.significance for each in fringes])
+    heights, at_rest = np.array([heights, at_rest]) * trigger.significance / trigger.thermal_snr
     if heights.min() < _HALF_SIGMAS:
         return location
     sigmas = turn_rad / np.linalg.norm([*1 / heights, np.radians(settings.phase_floor_deg)])
+    if np.array_equal(first, second):  # far from its peak the beam is no parabola
+        sigmas = min(sigmas, np.sqrt(max(heights @ heights - at_rest @ at_rest, 0)))
     mjd = images.setup.mjd[field.steps[[each.start for each in halves]]]
     rate_rad_s = np.hypot(*move) / np.ptp(mjd) / SECONDS_PER_DAY
-    is_moving = sigmas > _CLEAR_SIGMAS and rate_rad_s > _SLOWEST_RAD_S
+    is_moving = sigmas > _CLEAR_SIGMAS and rate_rad_s > SLOWEST_RAD_S
     return location.moving(rate_rad_s, sigmas) if is_moving else location
 
 

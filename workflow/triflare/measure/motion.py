@@ -12,10 +12,15 @@ from numpy.typing import NDArray
 
 from triflare.core.geometry import axes_about
 from triflare.core.jit import kernel
-from triflare.core.visibilities import EARTH_RAD_S, SECONDS_PER_DAY, VisibilitySource
+from triflare.core.visibilities import (
+    EARTH_RAD_S,
+    SECONDS_PER_DAY,
+    SPEED_OF_LIGHT_M_S,
+    VisibilitySource,
+)
 from triflare.measure.cutouts import Cutout
 from triflare.measure.fitting import fit_peak, position_error_rad
-from triflare.measure.fringes import Fringes
+from triflare.measure.fringes import Fringes, phasor
 from triflare.measure.imaging import Imager
 from triflare.measure.positions import Location
 from triflare.measure.support import chance_of_fit
@@ -27,7 +32,8 @@ _LIT_SIGMAS = 4.0  # of a step's power, and of the peak in each of the two produ
 _AT_REST = 0.5  # the correlation of neighbouring steps
 _FASTEST_RAD_S, _WIDEST_RAD = np.radians(2), 0.5
 _MOST_PIXELS = 768
-_OVER_SIDEREAL = 1.5
+SLOWEST_RAD_S = EARTH_RAD_S / 4  # satellites are faster, and the ionosphere is slower
+_FASTEST_FIXED_RAD_S = 3 * EARTH_RAD_S  # of a point of the sky or the ground, against another
 
 
 def find_motion(
@@ -54,6 +60,10 @@ def find_motion(
     products = _multiply(source, cutout, window, steps)
     if not products or not all(each.variance.any() for each in products):
         return location
+    if is_placed:  # its fringes turn with the sky
+        turn_m = np.nan_to_num(source.read_uvw(steps[2]) - source.read_uvw(steps[0])) / 2
+        turns = np.outer(products[0].freq_hz, turn_m @ (direction - (0, 0, 1))) / SPEED_OF_LIGHT_M_S
+        products = [replace(each, values=each.values * phasor(-turns)) for each in products]
     axes = axes_about(direction if is_placed else _normal(products[0]))
     first, second = (replace(each, uvw=each.uvw @ axes.T) for each in products)
     both = replace(first, values=first.values + second.values, variance=2 * first.variance)
@@ -68,9 +78,7 @@ def find_motion(
     clearest = min(each.toward(fit.offset).significance for each in (first, second))
     if clearest < max(_LIT_SIGMAS, fit.fringes.significance / 4) or chance_of_fit(fit) > max_chance:
         return location
-    # Against the phase centre, what is fixed on the sky or on the ground moves by no more than:
-    fixed_rad = _OVER_SIDEREAL * EARTH_RAD_S * step_s
-    fixed_rad *= np.linalg.norm(direction - (0, 0, 1)) if is_placed else 2
+    fixed_rad = step_s * (SLOWEST_RAD_S if is_placed else _FASTEST_FIXED_RAD_S)
     moved_rad = np.hypot(*fit.offset)
     sigmas = max(moved_rad - fixed_rad, 0) / position_error_rad(fit, [], 0)
     if sigmas < _LIT_SIGMAS or moved_rad * fit.slopes.max() < 1:
