@@ -15,7 +15,7 @@ from triflare.report.table import rank_candidates
 HEADER = (
     "observation,id,mjd,utc,width_s,freq_lo_mhz,freq_hi_mhz,dm,significance,false_alarms,label,"
     "p_transient,p_rfi,p_noise,p_transient_std,ra_deg,dec_deg,position_error_deg,found_by,remark,"
-    "name,field,scan,source,match,verdict\n"
+    "name,field,scan,flux,flux_error,flux_unit,steady_flux,source,match,verdict\n"
 )
 
 
@@ -29,6 +29,7 @@ def test_csv_ranks_the_batch_and_leaves_unknowns_empty(summary, results):
     assert (rows[1]["dm"], rows[1]["ra_deg"], rows[1]["position_error_deg"]) == ("", "", "")
     assert (float(rows[2]["dm"]), float(rows[2]["dec_deg"])) == (100, -30.5)
     assert [row["found_by"] for row in rows] == ["closure", "closure", "image", "closure"]
+    assert [row["flux"] for row in rows] == ["", "", "0.01234", ""] and not rows[2]["flux_unit"]
     assert rows[2]["p_transient_std"] == "" and rows[2]["remark"].startswith("'=a steady source, ")
 
 

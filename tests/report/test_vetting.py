@@ -96,6 +96,8 @@ def test_a_follow_up_counts_in_the_file_whatever_part_was_searched(observe, resu
     candidate = replace(result.candidates[1], **place, dm=0, dec_deg=-0.5)
     origin = trace_origin(opened.arrangement)
     result = replace(result, setup=setup, origin=origin, candidates=(candidate,))
+    in_jy = replace(result, origin=replace(origin, flux_unit="Jy"))
+    assert rank_candidates({"a": in_jy})[0].cells["flux_unit"] == "Jy"
     text = describe_follow_up(rank_candidates({"a": result})[0], result)
     assert "field simulated, scan 2" in text and "steps 12-14, channels 3-5" in text
     program, *words = shlex.split(text, comments=True)

@@ -13,7 +13,7 @@ LIMIT_COLUMNS = (
     Column(
         "flux_limit", "Apparent flux at which half are found", "phot.flux.density", format=".3g"
     ),
-    Column("flux_unit", "Jy only where the file says so", "meta.unit", "", "char", "s"),
+    COLUMN["flux_unit"],
     Column("exposure_s", "Time searched", "time.duration;obs.exposure", "s", format=".6g"),
     Column("area_deg2", "Area searched", "phys.angArea", "deg**2"),
 )

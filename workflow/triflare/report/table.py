@@ -55,6 +55,10 @@ COLUMNS = (
     Column("name", "Stays when the batch or the settings change", "meta.id", "", "char", "s"),
     Column("field", "The field's name in the file", "meta.id;obs.field", "", "unicodeChar", "s"),
     Column("scan", "The scan's number in the file", "meta.id;obs.sequence", "", "int", "d"),
+    Column("flux", "Apparent peak Stokes I, above the steady level", "phot.flux.density"),
+    Column("flux_error", "Error of the flux", "stat.error;phot.flux.density", format=".3g"),
+    Column("flux_unit", "Jy only where the file says so", "meta.unit", "", "char", "s"),
+    Column("steady_flux", "Apparent steady flux at that place", "phot.flux.density"),
     Column("source", "Its row in sources.csv", "meta.id.parent", "", "char", "s"),
     Column("match", "Its counterpart in the catalogues", "meta.id.cross", "", "unicodeChar", "s"),
     Column("verdict", "Your own, from verdicts.csv", "meta.code.qual", "", "unicodeChar", "s"),
@@ -95,6 +99,7 @@ class Row:
         values = vars(self.candidate) | vars(self) | {"utc": utc_text(self.candidate.mjd)}
         values["source"] = self.source.name if self.source else ""
         values["match"] = self.source.match if self.source else ""
+        values["flux_unit"] = "" if math.isnan(self.candidate.flux) else self.flux_unit
         values["verdict"] = self.verdict.verdict
         return {column.name: values[column.name] for column in COLUMNS}
 
