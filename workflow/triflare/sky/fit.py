@@ -10,17 +10,13 @@ from triflare.core.antenna_uvw import antenna_uvw_m
 from triflare.core.baselines import count_antennas, to_matrix
 from triflare.sky.chunk import Chunk, divide_out
 from triflare.sky.flares import Flare, fit_flares
-from triflare.sky.point_sources import (
-    PointSources,
-    follow_sources,
-    measure_brightening,
-    weigh_brightening,
-)
+from triflare.sky.point_sources import PointSources
 from triflare.sky.residuals import Residuals, Trust, measure_trust, subtract, weigh
 from triflare.sky.sampling import PhasedSums
 from triflare.sky.selfcal import follow_gains, remove_phase_slope, solve_bandpass
 from triflare.sky.tuning import Tuning
 from triflare.sky.variation import common_brightening, find_varying
+from triflare.sky.wander import Brightening, follow_sources
 
 
 class SkyFit:
@@ -90,20 +86,16 @@ class SkyFit:
             self.sources, residuals, sums, overlap, self.tuning, about_mean=about_mean
         )
 
-    def take_out_variation(self, residuals: Residuals, sums: PhasedSums, least: float) -> NDArray:
+    def take_out_variation(self, residuals: Residuals, seen: Brightening, least: float) -> NDArray:
         """Move a change that all sources share into the gains, and make flares of the sources that
         change by more than the share `least`. Returns the indices of those that stay."""
-        extra, variance = measure_brightening(self.sources, residuals, sums)
-        witnesses = [weigh_brightening(self.sources, residuals, sums)]
-        witnesses += [flare.weigh_brightening(residuals) for flare in self.flares]
-        common = common_brightening(
-            *(np.column_stack(each) for each in zip(*witnesses, strict=True))
-        )
+        witnesses = [seen, *(flare.measure_brightening(residuals) for flare in self.flares)]
+        common = common_brightening(*map(np.hstack, zip(*witnesses, strict=True)))
         common *= self.tuning.follows_scale
         self.scale *= 1 + common
-        brightening = self.sources.brightening + extra * (common == 0)[:, None]
+        brightening = self.sources.brightening + seen.shrunk * (common == 0)[:, None]
         room = self.tuning.max_flares - len(self.flares)
-        varying = find_varying(brightening, variance, least)[:room]
+        varying = find_varying(brightening, seen.variance, least)[:room]
         measured = replace(self.sources, brightening=brightening)
         self.flares += [Flare.of(measured, index, len(self.chunk.data)) for index in varying]
         staying = np.setdiff1d(np.arange(len(self.sources)), varying)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from triflare.sky.point_sources import PointSources, beam_axes, limit_move
 from triflare.sky.residuals import Residuals
+from triflare.sky.wander import Brightening
 
 _SHIFT_RAD = 0.05  # rms phase over the baselines by which a source may move from step to step
 
@@ -30,10 +31,12 @@ class Flare:
         flux = np.tile(np.outer(1 + sources.brightening[:, index], spectrum), (n_hands, 1, 1))
         return cls(sources.offset[index], sources.shift[:, index], flux, spectrum)
 
-    def weigh_brightening(self, residuals: Residuals) -> tuple[NDArray, NDArray]:
-        """(step,) its brightening over the steady flux times the precision, and the precision."""
+    def measure_brightening(self, residuals: Residuals) -> Brightening:
+        """Over its steady flux. One that has none says nothing."""
         weight = residuals.band_weight * self.steady
-        return np.sum(weight * (self.flux.mean(axis=0) - self.steady), axis=1), weight @ self.steady
+        pull = np.sum(weight * (self.flux.mean(axis=0) - self.steady), axis=1, keepdims=True)
+        precision = weight @ self.steady[:, None] + 1e-30
+        return Brightening(pull / precision, precision)
 
 
 def fit_flares(

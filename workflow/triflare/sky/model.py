@@ -21,11 +21,13 @@ from triflare.sky.sampling import Smearing
 from triflare.sky.smearing import choose_smearing
 from triflare.sky.source_finding import SourceFinder
 from triflare.sky.tuning import Tuning
+from triflare.sky.wander import measure_brightening
 
 log = logging.getLogger(__name__)
 
-_MAX_CYCLES, _MAX_SOURCES = 12, 600
-_CLEAN_NOISE, _PROGRESS = 1.2, 0.95  # cycles go on while the image's rms is higher, and falls
+_MAX_SOURCES = 600
+_MOST_FITTED = 4000  # sources, summed over the cycles
+_CLEAN_NOISE, _PROGRESS = 1.2, 0.95  # cycles go on while the residuals' rms is higher, and falls
 _KEPT_SIGMAS = 4.0  # for a source to stay in the model
 _LARGE_VARIATION = 0.5  # smaller changes do little harm to the model
 _FIT_BUDGET = 600  # sources times steps of the fit, in a cycle
@@ -59,8 +61,9 @@ def model_sky(chunk: Chunk, radius: float, phasing: Phasing, tuning: Tuning) -> 
         fit.sources = PointSources.at_rest(phasing.offset[None], np.zeros((1, n_bands)), n_steps)
         _fit_sources(fit, residuals, 1.0, 0, with_gains=False)
         residuals = fit.weigh()
-    for cycle in range(_MAX_CYCLES):
-        n_before, last_noise = len(fit.sources), finder.noise
+    n_fitted, noises = 0, [np.inf, np.inf]
+    for cycle in range(tuning.max_cycles):
+        n_before = len(fit.sources)
         known = np.vstack([fit.sources.offset, *(flare.offset for flare in fit.flares)])
         found = finder.find(residuals, known)[: _MAX_SOURCES - n_before]
         fit.sources += PointSources.at_rest(found, np.zeros((len(found), n_bands)), n_steps)
@@ -74,9 +77,11 @@ def model_sky(chunk: Chunk, radius: float, phasing: Phasing, tuning: Tuning) -> 
         log.debug(
             "%d sources, from an image at %.2f times the noise", len(fit.sources), finder.noise
         )
-        is_gaining = _CLEAN_NOISE < finder.noise < _PROGRESS * last_noise
+        n_fitted += len(fit.sources)
+        noises.append(finder.noise / np.sqrt(np.mean(fit.trust.baselines)))
+        is_gaining = _CLEAN_NOISE < noises[-1] < _PROGRESS * noises[-3]
         is_growing = len(fit.sources) + len(fit.flares) > len(known) + len(known) // 10
-        if finder.at_noise and not (is_gaining or is_growing):
+        if n_fitted > _MOST_FITTED or (finder.at_noise and not (is_gaining or is_growing)):
             break
         residuals = fit.calibrate()
     bandpass *= fit.lasting_gains.astype(np.complex64)
@@ -121,7 +126,8 @@ def _fit_sources(
             kept = sums.select(needed)
             share = residuals.band_weight / residuals.band_weight.sum(axis=0).clip(min=1e-37)
             centred = kept._replace(real=kept.real - share[:, None] * kept.real.sum(axis=0))
-            fit.take_out_variation(residuals, centred, _LARGE_VARIATION)
+            seen = measure_brightening(fit.sources, residuals, centred, overlap)
+            fit.take_out_variation(residuals, seen, _LARGE_VARIATION)
         fit.predict()
         if not len(fit.sources):
             return

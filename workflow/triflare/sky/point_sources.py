@@ -1,4 +1,4 @@
-"""The steady sky as point sources: their least-squares fit, and how they wander."""
+"""The steady sky as point sources, and their least-squares fit."""
 
 from dataclasses import dataclass, replace
 
@@ -12,13 +12,11 @@ from triflare.core.visibilities import SPEED_OF_LIGHT_M_S
 from triflare.sky.residuals import Residuals
 from triflare.sky.sampling import PhasedSums
 from triflare.sky.smoothing import wiener_smooth
-from triflare.sky.tuning import Tuning
 
 SAME_SOURCE_RAD = 0.4  # rms phase over the baselines
 MAX_MOVE_RAD = 0.6  # rms phase over the baselines by which one step of a fit may move a source
 _SAMPLES_PER_SOURCE, _LEAST_SAMPLES = 20, 3000  # visibilities that stand in for all in a Hessian
 _DAMPING = 0.02
-_NEIGHBOURS = 0.15  # the least overlap of two sources' beams that counts as shared
 
 
 @dataclass(frozen=True)
@@ -90,7 +88,7 @@ def measure_overlap(residuals: Residuals, offsets: NDArray, n_terms: int) -> NDA
         dip = -np.sum(move * offsets, axis=1) / (directions[:, 2] + 1).clip(min=0.01)
         slope = uvw @ np.vstack([move.T, dip]).astype(np.float32)
         terms[:, :, axis + 1] = -slope * terms[1, :, 0], slope * terms[0, :, 0]
-    flat = terms.reshape(2 * n_samples, -1)
+    flat = terms.reshape(2 * n_samples, n_terms * len(offsets))
     return flat.T @ flat
 
 
@@ -142,57 +140,6 @@ def merge_twins(sources: PointSources, residuals: Residuals) -> PointSources:
 def in_radians(offsets: NDArray[np.float64], residuals: Residuals) -> NDArray[np.float64]:
     """Coordinates in which a distance is the rms phase between two sources' fringes."""
     return offsets @ np.linalg.inv(beam_axes(residuals, np.zeros((1, 2)))[0]).T
-
-
-def measure_brightening(
-    sources: PointSources, residuals: Residuals, sums: PhasedSums
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """(step, source) the brightening that the residuals show on top of the modelled one, and
-    (source,) its variance in a typical step."""
-    pull, precision = weigh_brightening(sources, residuals, sums)
-    typical = precision.mean(axis=0) + 1e-30
-    return pull / np.maximum(precision, typical), 1 / typical
-
-
-def weigh_brightening(
-    sources: PointSources, residuals: Residuals, sums: PhasedSums
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """(step, source) that brightening times its precision, and the precision."""
-    pull = np.einsum("tsb,sb->ts", sums.real, sources.spectrum)
-    return pull, residuals.band_weight @ sources.spectrum.T**2 * sums.response
-
-
-def follow_sources(
-    sources: PointSources,
-    residuals: Residuals,
-    sums: PhasedSums,
-    overlap: NDArray[np.float32],
-    tuning: Tuning,
-    *,
-    about_mean: bool,
-) -> PointSources:
-    """Update the wander in flux and position, as far as the field's sources show it in common."""
-    n, axes = len(sources), beam_axes(residuals, sources.offset)
-    flux = sources.flux + 1e-30
-    shared = np.abs(overlap[:n, :n]) * (np.abs(overlap[:n, :n]) > _NEIGHBOURS)
-    crowding = np.sum(shared * np.minimum(np.abs(flux / flux[:, None]), 1), axis=1)
-    extra, variance = measure_brightening(sources, residuals, sums)
-    weight = residuals.band_weight.sum(axis=1, keepdims=True) * sums.response
-    weight = np.maximum(weight, weight.mean(axis=0)) + 1e-30
-    moves = np.einsum("tsl,slm->tsm", sums.pull, axes) / (flux * weight)[..., None]
-    if about_mean:
-        extra, moves = extra - extra.mean(axis=0), moves - moves.mean(axis=0)
-    brightening = sources.brightening + extra / crowding
-    moves = limit_move(moves / crowding[:, None])
-    moves += np.einsum("sml,tsl->tsm", np.linalg.inv(axes), sources.shift)
-    moves = wiener_smooth(
-        moves.reshape(len(moves), -1), variance.repeat(2), max_rms=tuning.max_shift_rad
-    )
-    return replace(
-        sources,
-        brightening=wiener_smooth(brightening, variance, max_rms=tuning.max_flux_wander),
-        shift=np.einsum("slm,tsm->tsl", axes, moves.reshape(-1, n, 2)),
-    )
 
 
 def limit_move(move_rad: NDArray[np.float64]) -> NDArray[np.float64]:

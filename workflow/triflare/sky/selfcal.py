@@ -11,7 +11,8 @@ from triflare.sky.chunk import Chunk, baseline_gains
 from triflare.sky.residuals import Trust
 from triflare.sky.smoothing import wiener_smooth
 
-_ROUNDS = 6
+_MAX_ROUNDS = 40
+_SETTLED_SIGMAS = 0.1  # rms, by which the last round may move the gains
 _STEP = 0.8  # of the way to each round's solution, since all antennas move at once
 _CLEAR_PRECISION = 16.0  # above this an antenna's phase is read as an angle, however large
 _LEAST_AMPLITUDE = 0.03
@@ -57,8 +58,9 @@ def _solve(cross: NDArray, power: NDArray, gains: NDArray) -> NDArray[np.complex
     and then left to the sky."""
     n_samples, level = len(gains), np.ones((len(gains), 1, 1))
     amplitude, phase = np.abs(gains), np.unwrap(np.angle(gains), axis=0)
-    for _ in range(_ROUNDS):
-        products = baseline_gains(level * amplitude * np.exp(1j * phase))
+    for _ in range(_MAX_ROUNDS):
+        before = level * gains
+        products = baseline_gains(before)
         pull, precision = _sum_by_antenna(cross, power, products, *antenna_pairs(gains.shape[2]))
         # Where data are few, the step is short, and smoothing fills in from the neighbours.
         typical = precision.mean(axis=0)
@@ -82,7 +84,10 @@ def _solve(cross: NDArray, power: NDArray, gains: NDArray) -> NDArray[np.complex
             smooth = wiener_smooth(target.reshape(n_samples, -1), variance).reshape(value.shape)
             value += _STEP * (smooth + origin - value)
         amplitude = amplitude.clip(min=_LEAST_AMPLITUDE)
-    return amplitude * np.exp(1j * phase)
+        gains = amplitude * np.exp(1j * phase)
+        if np.mean(typical * np.abs(level * gains - before) ** 2) < _SETTLED_SIGMAS**2:
+            break
+    return gains
 
 
 @kernel

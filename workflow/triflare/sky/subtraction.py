@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from triflare.sky.chunk import Chunk, baseline_gains
 from triflare.sky.fit import SkyFit
 from triflare.sky.model import SteadySky
-from triflare.sky.point_sources import PointSources, measure_brightening, measure_overlap
+from triflare.sky.point_sources import PointSources, measure_overlap
 from triflare.sky.variation import LEAST_VARIATION
+from triflare.sky.wander import measure_brightening
 
 _MAX_ROUNDS = 8
 _RESCALED = 0.01  # a larger change of scale outdates the sums that the wander is read from
@@ -27,20 +28,21 @@ def fit_chunk(chunk: Chunk, sky: SteadySky) -> SkyFit:
 
 def settle(fit: SkyFit) -> None:
     """Fit in turn until the residuals stop falling, both everywhere and at the sources' places."""
-    residuals, overlap, last = fit.calibrate(), None, np.full(2, np.inf)
-    for _ in range(_MAX_ROUNDS if residuals.band_weight.any() else 0):
+    residuals, last = fit.calibrate(), np.full(2, np.inf)
+    if not residuals.band_weight.any():
+        return
+    overlap = measure_overlap(residuals, fit.sources.offset, 1)
+    for _ in range(_MAX_ROUNDS):
         sums = residuals.phase_to(fit.sources.offset + fit.sources.shift)
+        seen = measure_brightening(fit.sources, residuals, sums, overlap)
         power = np.mean(1 / fit.trust.cells) * np.mean(1 / fit.trust.baselines)
-        extra, variance = measure_brightening(fit.sources, residuals, sums)
-        misfit = np.max(np.mean(extra**2, axis=0) / variance, initial=_NOISY_MISFIT)
+        misfit = np.max(np.mean(seen.share**2 * seen.precision, axis=0), initial=_NOISY_MISFIT)
         if not np.any([power, misfit] < last * _SETTLED):
             break
         last = np.array([power, misfit])
         if len(fit.sources):
-            if overlap is None:
-                overlap = measure_overlap(residuals, fit.sources.offset, 1)
             scale = fit.scale.copy()
-            staying = fit.take_out_variation(residuals, sums, LEAST_VARIATION)
+            staying = fit.take_out_variation(residuals, seen, LEAST_VARIATION)
             overlap = overlap[np.ix_(staying, staying)]
             if np.abs(fit.scale / scale - 1).max() > _RESCALED:
                 last[:] = np.inf

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Tuning:
     source_sigmas: float = 6.0  # over thermal noise, for a peak to enter the model
+    max_cycles: int = 32
     follows_gains: bool = True
     follows_scale: bool = True  # a change that the sources share goes into the gains
     max_flux_wander: float = 0.02  # rms; more is not followed, so that pulses stay in the data

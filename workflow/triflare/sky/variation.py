@@ -16,15 +16,15 @@ _OVER_PEERS = 5.0
 _VARIATION_SIGMAS = 12.0
 
 
-def common_brightening(pull: NDArray, precision: NDArray) -> NDArray[np.float64]:
+def common_brightening(share: NDArray, precision: NDArray) -> NDArray[np.float64]:
     """(step,) the share by which the sources change alike, or 0 if they do not clearly do so.
 
-    Both are (step, source), and a source's own brightening is pull / precision. The sources are
+    Both are (step, source). The sources are
     dealt into three groups, so that one which flares can spoil only one. The change is the mean of
     the groups that agree with the middle one, and must show without the strongest of them.
     """
     groups = _deal(precision.sum(axis=0))
-    pull, precision = pull @ groups, precision @ groups + 1e-30
+    pull, precision = share * precision @ groups, precision @ groups + 1e-30
     middle = np.median(pull / precision, axis=1, keepdims=True)
     if np.quantile(middle, _USUAL_SHARE) < _GONE:
         return np.zeros(len(pull))
