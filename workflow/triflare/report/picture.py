@@ -30,7 +30,7 @@ PANELS = (  # title, x label and y label, row by row
     ("Image", "east (arcmin)", "north (arcmin)"),
     ("Dynamic spectrum", "time from the event (s)", "frequency (MHz)"),
     ("Antenna amplitudes", "antenna", "relative amplitude"),
-    ("Class posteriors", "", ""),
+    ("Class posteriors", "probability in each dropout pass", ""),
 )
 COLOUR_BARS = {"Image": "σ of the whole event", "Dynamic spectrum": "σ of one step and sub-band"}
 ENGINEERING = EngFormatter(sep="")
@@ -218,16 +218,10 @@ def _antennas(axes: Axes, evidence: Evidence, setup: Setup, colour: str) -> None
 
 
 def _posteriors(axes: Axes, evidence: Evidence) -> None:
-    """An image row has one set of probabilities, and no network behind it."""
-    is_single = len(evidence.posteriors) == 1
-    axes.set_xlabel("probability" if is_single else "probability in each dropout pass")
     spread = np.linspace(-0.28, 0.28, len(evidence.posteriors))
     for place, (name, passes) in enumerate(zip(CLASSES, evidence.posteriors.T, strict=True)):
         colour = CLASS_COLOURS[name]
-        if is_single:
-            axes.plot([0, *passes], [place] * 2, color=colour, linewidth=14, solid_capstyle="butt")
-        else:
-            axes.plot(passes, place + spread, "o", color=colour, markersize=3, alpha=0.4, mew=0)
+        axes.plot(passes, place + spread, "o", color=colour, markersize=3, alpha=0.4, mew=0)
         axes.plot([passes.mean()] * 2, [place - 0.38, place + 0.38], color="black")
     axes.set_yticks(range(len(CLASSES)), CLASSES)
     axes.set(xlim=(-0.04, 1.04), ylim=(-0.5, len(CLASSES) - 0.5))
