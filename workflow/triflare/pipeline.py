@@ -167,7 +167,8 @@ class Pipeline:
         from triflare.detect.limits import closure_limits
         from triflare.detect.triggers import find_triggers
 
-        share, in_images, limits = 1.0, [], []
+        share, in_images = 1.0, []
+        limits: list[Limit] = []
         if self.images and self.images.imaged_fields:
             from triflare.detect.image_triggers import find_image_limits, find_image_triggers
             from triflare.imaging.false_alarms import CLOSURE_SHARE

@@ -11,11 +11,10 @@ from numpy.typing import NDArray
 
 from triflare.detect.scores import Scores
 
-_CLEAR_SIGMAS = 2.5
-_GUST_SIGMAS = 3.5  # more, as the kurtosis of a sample has a long tail of its own
+_CLEAR_SIGMAS, _LIKELY_SIGMAS, _CLIP_SIGMAS = 3.5, 1.0, 4.0
+_GUST_SIGMAS = 3.5
 _OVERLAP = 0.6  # neighbouring trials count as one over this share of a pulse
 _FEWEST_DEGREES = 5.0  # with fewer, not even a pulse of 100 sigma would be listed
-_NORMAL_KURTOSIS, _KURTOSIS_VARIANCE = 3.0, 24.0  # the second times the number of samples
 
 
 @dataclass(frozen=True)
@@ -35,38 +34,45 @@ class Tails:
 
 
 def measure_tails(
-    significance: NDArray[np.float32], scores: Scores, usable: NDArray[np.bool_]
+    significance: NDArray[np.float32], scores: Scores, in_deepest_dip: NDArray[np.bool_]
 ) -> Tails:
-    """From the (level, trial) significance over the whole band, of the `usable` trials."""
-    _, width_of_trial = np.unique(scores.width, return_inverse=True)
-    independence = 1 / np.maximum(1, _OVERLAP * scores.filters[:, 1])
-    shape = len(significance), width_of_trial.max(initial=0) + 1
-    scale, degrees = np.ones(shape), np.full(shape, np.inf)
-    for level, row in enumerate(significance):
-        dips = usable & (row < 0)
-        squares, weight, width = (
-            row[dips].astype(float) ** 2,
-            independence[dips],
-            width_of_trial[dips],
-        )
-        counts, sums = (np.bincount(width, x, shape[1]) for x in (weight, weight * squares))
-        variance = np.ones(shape[1])
-        # Of each width, of it and all narrower ones, and of all: the highest that is clear counts.
-        for pool in (np.asarray, np.cumsum, np.sum):
-            n = np.maximum(pool(counts), 1)
-            found = pool(sums) / n
-            is_higher = (found > variance) & (_chi_square_sigmas(found, n) > _CLEAR_SIGMAS)
-            variance = np.where(is_higher, found, variance)
-            degrees[level] = np.where(is_higher, n, degrees[level])
-        n = max(weight.sum(), 1)
-        kurtosis = weight @ (squares / variance[width]) ** 2 / n
-        kurtosis /= max(weight @ (squares / variance[width]) / n, 1) ** 2
-        gusts = np.inf
-        if kurtosis > _NORMAL_KURTOSIS + _GUST_SIGMAS * np.sqrt(_KURTOSIS_VARIANCE / n):
-            gusts = 4 + 6 / (kurtosis - _NORMAL_KURTOSIS)
-        degrees[level] = np.maximum(np.minimum(degrees[level], gusts), _FEWEST_DEGREES)
-        scale[level] = np.sqrt(variance * (1 - 2 / gusts))
-    return Tails(scale, degrees, width_of_trial)
+    """From the (level, trial) significance over the whole band. The (trial,) of the deepest dip
+    may be a lone fault: they show no gusts, and no dip counts for over 4 sigma in a test."""
+    _, width = np.unique(scores.width, return_inverse=True)
+    squares = np.where(significance < 0, significance, 0).astype(float) ** 2
+    weight = (squares > 0) / np.maximum(1, _OVERLAP * scores.filters[:, 1])
+    n, mean_square, clipped = (
+        _pool(weight * each, width) for each in (1, squares, squares.clip(max=_CLIP_SIGMAS**2))
+    )
+    n = n.clip(min=1)
+    sigmas = _chi_square_sigmas(clipped / n, n)
+    # Once the observation is known to be restless, less will do for each level and width.
+    is_high = sigmas > (_LIKELY_SIGMAS if sigmas.max() > _CLEAR_SIGMAS else np.inf)
+    is_high[-1] = False  # what a curving sky does to wide filters says little of narrow ones
+    variances = np.where(is_high, mean_square / n, 1)
+    best = variances.argmax(axis=0)[None]
+    variance, degrees = (
+        np.take_along_axis(each, best, 0)[0] for each in (variances, np.where(is_high, n, np.inf))
+    )
+    gusts = _measure_gusts(squares / variance[:, width], weight * ~in_deepest_dip)[:, None]
+    degrees = np.minimum(degrees, gusts).clip(min=_FEWEST_DEGREES)
+    return Tails(np.sqrt(variance * (1 - 2 / gusts)), degrees, width)
+
+
+def _pool(values: NDArray[np.float64], width: NDArray[np.intp]) -> NDArray[np.float64]:
+    """(3, level, width) sums of (level, trial): of a width, of it and narrower ones, and of all."""
+    sums = np.array([np.bincount(width, row, 1) for row in values])
+    return np.array([sums, sums.cumsum(axis=1), sums.sum(axis=1, keepdims=True) + 0 * sums])
+
+
+def _measure_gusts(squares: NDArray, weight: NDArray) -> NDArray[np.float64]:
+    """(level,) the degrees of freedom, 4 + 6 / (kurtosis - 3); infinite unless that is clear."""
+    n = weight.sum(axis=1).clip(min=1)
+    kurtosis = (
+        np.sum(weight * squares**2, 1) / n / (np.sum(weight * squares, 1) / n).clip(min=1) ** 2
+    )
+    is_clear = kurtosis - 3 > _GUST_SIGMAS * np.sqrt(24 / n)
+    return np.where(is_clear, 4 + 6 / (kurtosis - 3).clip(min=1e-9), np.inf)
 
 
 def _chi_square_sigmas(mean_square: NDArray, n: NDArray) -> NDArray[np.float64]:

@@ -102,10 +102,8 @@ def find_triggers(
         view = Significances(setup, scores, tuning)
         hits = list_hits(view, WING_SIGMAS)
 
-    null = _with_dips_put_back(hits.undispersed, pieces)
-    tails = measure_tails(
-        null, scores, _clear_of(leaders, scores) & (cleans and tuning.measures_tails)
-    )
+    null = _with_dips_put_back(hits.undispersed, pieces) * (cleans and tuning.measures_tails)
+    tails = measure_tails(null, scores, _in_deepest_dip(leaders, scores))
     triggers = [_judge(pieces[index], tails, trials) for index in taken.list_events()]
     triggers = [
         t for t in triggers if t.false_alarms <= max_false_alarms and t.significance >= threshold
@@ -129,15 +127,12 @@ def _with_dips_put_back(left: NDArray[np.float32], pieces: list[_Piece]) -> NDAr
     return null
 
 
-def _clear_of(leaders: list[tuple[np.void, Span]], scores: Scores) -> NDArray[np.bool_]:
-    """(trial,) those that read neither the deepest dip, which may be a lone fault, nor the highest
-    peak, which would be judged by its own ringing."""
-    clear = np.ones(len(scores.start), bool)
-    ranked = sorted(leaders, key=lambda each: each[0]["significance"])
-    for leader, span in ranked[:1] + ranked[-1:]:
-        gap = np.maximum(scores.start - span.stop, span.start - scores.start - scores.width)
-        clear &= gap >= (scores.flank_steps if leader["significance"] > 0 else 0)
-    return clear
+def _in_deepest_dip(leaders: list[tuple[np.void, Span]], scores: Scores) -> NDArray[np.bool_]:
+    """(trial,) those that overlap the leader of lowest significance."""
+    if not leaders:
+        return np.zeros(len(scores.start), bool)
+    _, span = min(leaders, key=lambda each: each[0]["significance"])
+    return (scores.start < span.stop) & (scores.start + scores.width > span.start)
 
 
 def _judge(piece: _Piece, tails: Tails, trials: ClosureTrials) -> Trigger:
