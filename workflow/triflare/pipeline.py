@@ -157,8 +157,14 @@ class Pipeline:
         """The trials of one of `n_parts` stretches of time. `merge_scores` joins the parts."""
         from triflare.detect.scoring import score_trials
 
-        options = {"part": part, "n_parts": n_parts, "threads": self.threads}
-        return score_trials(self.source, settings, **options, progress=progress)
+        return score_trials(
+            self.source,
+            settings,
+            part=part,
+            n_parts=n_parts,
+            threads=self.threads,
+            progress=progress,
+        )
 
     def find_triggers(
         self, scores: Scores, max_false_alarms: float, imaging: ImagingSettings = ImagingSettings()

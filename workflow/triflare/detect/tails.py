@@ -13,6 +13,8 @@ from triflare.detect.scores import Scores
 
 _CLEAR_SIGMAS, _LIKELY_SIGMAS, _CLIP_SIGMAS = 3.5, 1.0, 4.0
 _GUST_SIGMAS = 3.5
+_THERMAL_VARIANCE = 1.12  # at most: the eigenvalue's null is fitted to its peaks, not its dips
+_PRIOR_DEGREES = 12  # the other widths say something of one that has few trials
 _OVERLAP = 0.6  # neighbouring trials count as one over this share of a pulse
 _FEWEST_DEGREES = 5.0  # with fewer, not even a pulse of 100 sigma would be listed
 
@@ -45,14 +47,15 @@ def measure_tails(
         _pool(weight * each, width) for each in (1, squares, squares.clip(max=_CLIP_SIGMAS**2))
     )
     n = n.clip(min=1)
-    sigmas = _chi_square_sigmas(clipped / n, n)
+    sigmas = _chi_square_sigmas(clipped / n / _THERMAL_VARIANCE, n)
     # Once the observation is known to be restless, less will do for each level and width.
     is_high = sigmas > (_LIKELY_SIGMAS if sigmas.max() > _CLEAR_SIGMAS else np.inf)
     is_high[-1] = False  # what a curving sky does to wide filters says little of narrow ones
     variances = np.where(is_high, mean_square / n, 1)
     best = variances.argmax(axis=0)[None]
     variance, degrees = (
-        np.take_along_axis(each, best, 0)[0] for each in (variances, np.where(is_high, n, np.inf))
+        np.take_along_axis(each, best, 0)[0]
+        for each in (variances, np.where(is_high, n + _PRIOR_DEGREES, np.inf))
     )
     gusts = _measure_gusts(squares / variance[:, width], weight * ~in_deepest_dip)[:, None]
     degrees = np.minimum(degrees, gusts).clip(min=_FEWEST_DEGREES)

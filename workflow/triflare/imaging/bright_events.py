@@ -46,7 +46,9 @@ def take_out_flares(fit: SkyFit, field: FieldImages) -> bool:
                 continue
             peak = _find_main_lobe(field, filtered, peak, sigmas)
             is_here = NearTest(peak.offset, filtered.axes(peak.offset))
-            if not is_here(np.reshape(places, (-1, 2))).any() and _is_source(field, peak, excess, n_beams):
+            if not is_here(np.reshape(places, (-1, 2))).any() and _is_source(
+                field, peak, excess, n_beams
+            ):
                 places.append(peak.offset)
                 busy[reach.start : reach.stop] = True
         if not busy.any():

@@ -103,7 +103,7 @@ def _write_csv(path: str | Path, columns: Sequence[str], rows: Sequence[Sequence
 def _draw_field(part: SubFigure, result: Completeness) -> None:
     """Curves against flux, and for each method maps over flux and width, and flux and offset."""
     share = result.found / result.injected
-    left, right = part.subfigures(1, 2, width_ratios=(2, 3))
+    left, right = part.subfigures(1, 2, squeeze=False, width_ratios=(2, 3))[0]
     _draw_curves(left.subplots(), result, share.mean(axis=3))
     grid = right.subplots(len(result.methods), 2, squeeze=False, sharey=True)
     for (by_width, by_offset), method, own in zip(grid, result.methods, share, strict=True):
