@@ -59,7 +59,7 @@ def classify_triggers(
         if isinstance(basis := findings[row].basis, Measurement):
             by_closure[row] = candidates[row], basis, posteriors[row]
         elif images:
-            from triflare.measure.in_images import add_image_evidence
+            from triflare.measure.image_evidence import add_image_evidence
 
             candidates[row] = add_image_evidence(images, candidates[row], basis, posteriors[row])
     with_evidence = add_evidence(source, list(by_closure.values()), detections, threads, images)

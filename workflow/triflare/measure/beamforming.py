@@ -24,13 +24,38 @@ def form_beam(
     is what a source of flux 1 in the (3,) `direction` gives, with the smearing a. The gains G are
     in the shape of `cutout.filtered`. Baselines are weighted as the search weighted them.
     """
+    sums, confusion = _sum_bands(source, cutout, gains, direction, steps, bands)
+    return _stokes_i(*sums.sum(axis=0).swapaxes(0, 1)), confusion
+
+
+def form_spectrum(
+    source: VisibilitySource,
+    cutout: Cutout,
+    gains: NDArray[np.complex64],
+    direction: NDArray[np.float64],
+    steps: range,
+) -> Curves:
+    """(step, band) the same, for each sub-band by itself."""
+    sums, _ = _sum_bands(source, cutout, gains, direction, steps, range(source.setup.shape[0]))
+    return Curves(*np.concatenate([_stokes_i(*each.swapaxes(0, 1)) for each in sums], axis=2))
+
+
+def _sum_bands(
+    source: VisibilitySource,
+    cutout: Cutout,
+    gains: NDArray[np.complex64],
+    direction: NDArray[np.float64],
+    steps: range,
+    bands: range,
+) -> tuple[NDArray[np.float64], float]:
+    """(band, polarisation, term of `Curves`, step), and the rms of the side lobes."""
     setup, trigger = source.setup, cutout.trigger
     scan = setup.scan_of(trigger.start)
     shifts = np.rint(delay_steps(setup, trigger.dm, scan.start)).astype(int)
     read = range(steps.start, min(steps.stop + shifts.max(), scan.stop))
     path_m = np.array([source.read_uvw(step) @ (direction - (0, 0, 1)) for step in read])
     placed, delay_s = np.isfinite(path_m), np.nan_to_num(path_m) / SPEED_OF_LIGHT_M_S
-    sums = np.zeros((setup.shape[1], 3, len(steps)))
+    sums = np.zeros((*setup.shape[:2], 3, len(steps)))
     level, level_weight = np.zeros((2, setup.shape[3]), complex)
     for row, band in enumerate(np.flatnonzero(trigger.bands).tolist()):
         own = slice(shifts[band], min(shifts[band] + len(steps), len(read)))
@@ -48,12 +73,12 @@ def form_beam(
             phased = data * unturned * weight
             beam, power = precision * response.conj(), precision * np.abs(response) ** 2
             terms = (phased @ beam).real, weight @ power, weight @ (power * trust)
-            sums[polarisation, :, : len(data)] += terms
+            sums[band, polarisation, :, : len(data)] += terms
             level += phased[beside].sum(axis=0) * beam
             level_weight += weight[beside].sum(axis=0) * power
     total = max(level_weight.real.sum(), 1e-300)
     confusion = np.linalg.norm(level - level_weight * level.real.sum() / total) / total
-    return _stokes_i(*sums.swapaxes(0, 1)), float(confusion)
+    return sums, float(confusion)
 
 
 def _stokes_i(weighted: NDArray, weight: NDArray, variance: NDArray) -> Curves:

@@ -1,4 +1,4 @@
-"""Measure the triggers of the image search, and gather what their pictures show."""
+"""Measure the triggers of the image search."""
 
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -8,9 +8,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from triflare.closure.paper_features import composite_closure_products
-from triflare.core.baselines import to_matrix
-from triflare.core.candidates import Candidate, Evidence
 from triflare.core.geometry import axes_about, direction_of, offset_to_radec_deg
 from triflare.core.tables import Table
 from triflare.core.visibilities import SECONDS_PER_DAY, SPEED_OF_LIGHT_M_S, Setup
@@ -25,7 +22,7 @@ from triflare.imaging.trials import Trial
 from triflare.measure.bands import find_occupied_bands
 from triflare.measure.brightness import measure_brightness
 from triflare.measure.changes import Curves
-from triflare.measure.closure_view import ClosureView, relative, view_closure
+from triflare.measure.closure_view import ClosureView, view_closure
 from triflare.measure.cutouts import Cutout
 from triflare.measure.facts import Facts
 from triflare.measure.fitting import RIVAL_LOG_ODDS, fit_peak
@@ -33,7 +30,7 @@ from triflare.measure.focus import judge_curvature, measure_focus
 from triflare.measure.fringes import Fringes
 from triflare.measure.light_curve import LightCurve, find_half_maximum
 from triflare.measure.motion import SLOWEST_RAD_S
-from triflare.measure.positions import IN_FIELD, Location, close_up
+from triflare.measure.positions import IN_FIELD, Location
 from triflare.measure.scale import measure_scale
 from triflare.measure.settings import LocaliseSettings
 from triflare.measure.steady_sky import SkyModels
@@ -53,7 +50,7 @@ class ImageMeasurement(Facts):
     beam_deg: float  # how far off another position may be, and still be the same source's
 
 
-class _Spectra(NamedTuple):
+class Spectra(NamedTuple):
     """Dedispersed. Sigmas are above the steady level, and NaN where missing."""
 
     steps: range  # along the field
@@ -72,34 +69,6 @@ def measure_image_triggers(
     return sorted(measured, key=lambda each: -each.trigger.significance)
 
 
-def add_image_evidence(
-    images: StoredImages,
-    candidate: Candidate,
-    measurement: ImageMeasurement,
-    posteriors: NDArray[np.float32],
-) -> Candidate:
-    trigger, setup = measurement.trigger, images.setup
-    field = images.field(trigger.field)
-    spectra = _measure_spectra(field, trigger)
-    phased = _phase(images, field, trigger.offset, trigger.trial)
-    step = field.steps[trigger.steps[len(trigger.steps) // 2]]
-    uvw_m, centre_rad = np.nan_to_num(images.read_uvw(step)), setup.phase_centre_rad[step]
-    values, variance = phased.values.sum(axis=0), phased.variance.sum(axis=0)
-    power = relative(*(to_matrix(each).real.sum(axis=1) for each in (values, variance)))
-    evidence = Evidence(
-        phase_centre_rad=centre_rad,
-        time_s=(setup.mjd[field.steps[spectra.steps]] - candidate.mjd) * SECONDS_PER_DAY,
-        light_curve=spectra.light_curve.astype(np.float32),
-        dynamic_spectrum=spectra.sigmas.astype(np.float32),
-        closure_products=composite_closure_products(values[None, None], uvw_m),
-        antenna_amplitudes=power.clip(min=0).astype(np.float32),
-        posteriors=posteriors,
-    )
-    finest_rad = np.radians(measurement.beam_deg) / SAME_PLACE_RAD
-    image = close_up(phased, centre_rad, measurement.location, 1 / finest_rad)
-    return replace(candidate, evidence=evidence, image=image)
-
-
 def _measure(
     images: StoredImages,
     sky: SkyModels,
@@ -108,16 +77,14 @@ def _measure(
     settings: LocaliseSettings,
 ) -> ImageMeasurement:
     setup, trial, offset = images.setup, trigger.trial, trigger.offset
-    spectra, window = _measure_spectra(field, trigger), field.band.subbands(trial.window)
-    pulse = slice(trial.start - spectra.steps.start, trial.stop - spectra.steps.start)
-    spectrum = np.nansum(spectra.sigmas[window, pulse], axis=1) / np.sqrt(trial.width)
-    bands = find_occupied_bands(np.arange(window.start, window.stop), spectrum)
+    spectra, window = measure_spectra(field, trigger), field.band.subbands(trial.window)
+    pulse, spectrum, bands = cut_trial(spectra, trial, window)
     if trigger.significance > _FAINT_SIGMAS:
         pulse = find_half_maximum(spectra.light_curve, pulse)
     curve = _make_light_curve(setup, field, spectra, pulse)
     first_step = int(field.steps[curve.pulse.start])
     axes = FilteredTrial(field, trial).axes(offset)
-    phased = _phase(images, field, offset, trial)
+    phased = phase_trial(images, field, offset, trial)
     fluxes = Curves(*(each[:, bands].sum(axis=1, keepdims=True) for each in spectra.fluxes))
     along_field = slice(curve.pulse.start, curve.pulse.stop)
     focus = measure_focus(phased, direction_of(offset))
@@ -149,6 +116,13 @@ def _measure(
     )
 
 
+def cut_trial(spectra: Spectra, trial: Trial, window: slice) -> tuple[slice, NDArray, range]:
+    """Its steps in the spectra, its (band,) sigmas in its window, and the bands that show it."""
+    pulse = slice(trial.start - spectra.steps.start, trial.stop - spectra.steps.start)
+    spectrum = np.nansum(spectra.sigmas[window, pulse], axis=1) / np.sqrt(trial.width)
+    return pulse, spectrum, find_occupied_bands(np.arange(window.start, window.stop), spectrum)
+
+
 def _add_crossed(field: FieldImages, trigger: ImageTrigger, bands: range) -> range:
     """The sub-bands of a burst's best trial, and those beyond it that the burst drifts through."""
     own, crossed, edges = trigger.parts, trigger.crossed, field.band.edges
@@ -167,7 +141,7 @@ def _span_extent(
 
 
 def _make_light_curve(
-    setup: Setup, field: FieldImages, spectra: _Spectra, pulse: slice
+    setup: Setup, field: FieldImages, spectra: Spectra, pulse: slice
 ) -> LightCurve:
     own, heights = spectra.steps[pulse], np.fmax(spectra.light_curve[pulse], 0) + 1e-6
     centre, mjd = np.average([own, setup.mjd[field.steps[own]]], axis=1, weights=heights).tolist()
@@ -202,7 +176,7 @@ def _follow_drift(
     if not half:
         return location
     halves = trial._replace(width=half), trial._replace(start=trial.stop - half, width=half)
-    fringes = [_phase(images, field, trigger.offset, each) for each in halves]
+    fringes = [phase_trial(images, field, trigger.offset, each) for each in halves]
     if not all(each.variance.any() for each in fringes):
         return location
     axes = axes_about(direction_of(trigger.offset))
@@ -239,7 +213,7 @@ def _follow_flare(field: FieldImages, offset: NDArray, trial: Trial) -> NDArray[
     return offset + moved / total
 
 
-def _phase(images: StoredImages, field: FieldImages, offset: NDArray, trial: Trial) -> Fringes:
+def phase_trial(images: StoredImages, field: FieldImages, offset: NDArray, trial: Trial) -> Fringes:
     """A trial's visibilities, phased to an offset, with the uvw of its middle step."""
     setup, bands = images.setup, field.band.subbands(trial.window)
     sums, _ = phase_pulse(field, offset, trial)
@@ -280,7 +254,7 @@ def _view(
     return replace(view, spectrum=spectrum)
 
 
-def _measure_spectra(field: FieldImages, trigger: ImageTrigger) -> _Spectra:
+def measure_spectra(field: FieldImages, trigger: ImageTrigger) -> Spectra:
     trial, margin = trigger.trial, max(_MARGIN_STEPS, _MARGIN_WIDTHS * len(trigger.steps))
     steps = field.clip(trigger.extent.start - margin, trigger.extent.stop + margin)
     spectrum = measure_spectrum(field, trigger.offset, steps, near(field, trigger.offset, trial))
@@ -301,4 +275,4 @@ def _measure_spectra(field: FieldImages, trigger: ImageTrigger) -> _Spectra:
     bands = field.band.subbands(trial.window)
     light_curve = in_sigmas(excess[:, bands].sum(axis=1), variance[:, bands].sum(axis=1))
     fluxes = Curves(weighted, weight, variance)
-    return _Spectra(steps, fluxes, in_sigmas(excess, variance).T, light_curve)
+    return Spectra(steps, fluxes, in_sigmas(excess, variance).T, light_curve)
