@@ -1,0 +1,10 @@
+"""Search one small, harsh sky with each variant of the image search."""
+
+from job import logged, snakemake
+
+from triflare.evaluate.ablation import ablate_sky
+from triflare.evaluate.outputs import write_table
+
+with logged():
+    rows = ablate_sky(int(snakemake.wildcards.sky), snakemake.params.seed)
+    write_table(snakemake.output[0], rows)
