@@ -11,6 +11,7 @@ include: "rules/simulate.smk"
 include: "rules/ingest.smk"
 include: "rules/search.smk"
 include: "rules/report.smk"
+include: "rules/extract.smk"
 include: "rules/recovery.smk"
 include: "rules/hooks.smk"
 

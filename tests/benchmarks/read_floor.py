@@ -17,9 +17,9 @@ import numpy as np
 from astropy.io import fits
 from casacore import tables
 
+from triflare.core.hands import AIPS_HANDS, SEARCHED_HANDS
 from triflare.ingest import files
 from triflare.ingest.formats.uvh5_chunks import Chunks
-from triflare.ingest.reader import AIPS_HANDS
 
 BUFFER_BYTES = 1 << 20
 MS_COLUMNS = {"DATA": np.complex64, "FLAG": np.bool_, "WEIGHT_SPECTRUM": np.float32}
@@ -71,7 +71,11 @@ def _ms_bytes(path, share, n_shares):
 
 
 def _parallel_hands(file):
-    return [i for i, code in enumerate(file["Header/polarization_array"]) if code in AIPS_HANDS]
+    return [
+        i
+        for i, code in enumerate(file["Header/polarization_array"])
+        if AIPS_HANDS.get(code) in SEARCHED_HANDS
+    ]
 
 
 def _uvh5_bytes(path, share, n_shares):

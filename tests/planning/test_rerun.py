@@ -7,7 +7,9 @@ import pytest
 from triflare.planning.rerun import PACKAGE, source_files
 
 SCRIPTS = PACKAGE.parent / "scripts"
-STAGES = "core ingest flag filters sky imaging closure detect measure classify sources report"
+STAGES = (
+    "core ingest flag filters sky imaging closure detect measure classify sources report extract"
+)
 NOT_IN_A_SEARCH = {"simulate", "inject", "train", "evaluate", "paper"}
 SEARCH_RULES = "".join(
     (PACKAGE.parent / f"rules/{name}.smk").read_text() for name in ("ingest", "search", "report")

@@ -15,7 +15,7 @@ from triflare.report.table import rank_candidates
 HEADER = (
     "observation,id,mjd,utc,width_s,freq_lo_mhz,freq_hi_mhz,dm,significance,false_alarms,label,"
     "p_transient,p_rfi,p_noise,p_transient_std,ra_deg,dec_deg,position_error_deg,found_by,remark,"
-    "name,field,scan,flux,flux_error,flux_unit,steady_flux,source,match,verdict\n"
+    "name,field,scan,flux,flux_error,flux_unit,v_fraction,steady_flux,source,match,verdict\n"
 )
 
 

@@ -36,8 +36,10 @@ def test_pyuvdata_reads_what_was_written_and_agrees_on_the_geometry(tmp_path, su
     np.testing.assert_allclose(theirs.freq_array, vis.setup.freq_hz)
     for index, hand in enumerate(hands.replace("I", "pI").split()):
         ours = vis.data[:, index].reshape(3, -1).T
-        np.testing.assert_array_equal(theirs.get_data(hand), ours)
-        np.testing.assert_array_equal(theirs.get_flags(hand), ours == 0)
+        # pyuvdata's XY is U - iV, but a Measurement Set is written for imagers.
+        stored = hand[::-1] if hand in ("XY", "YX") and suffix != "ms" else hand
+        np.testing.assert_array_equal(theirs.get_data(stored), ours)
+        np.testing.assert_array_equal(theirs.get_flags(stored), ours == 0)
 
 
 @pytest.mark.parametrize("suffix", FORMATS)

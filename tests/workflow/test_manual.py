@@ -5,6 +5,7 @@ import re
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from casacore import tables
 
@@ -77,6 +78,12 @@ def test_commands_run(page, desk, shell):
         assert float(source["period_s"]) == pytest.approx(
             203.7, abs=float(source["period_error_s"])
         )
+        profile = np.genfromtxt(desk / "tutorial/folded/profile.csv", delimiter=",", names=True)
+        peak = profile[profile["i"].argmax()]
+        assert (peak["phase"], peak["i"]) == pytest.approx((40 / 203.7, 0.5), abs=0.1)
+    if page.name == "extract.md":
+        steps = np.genfromtxt(desk / "found/light_curve.csv", delimiter=",", names=True)
+        assert len(steps) == 96 and np.isfinite([steps["i"], steps["phase"]]).all()
 
 
 @each_page

@@ -86,7 +86,18 @@ def by_part_size(base, per_gb):
     )
 
 
+def held_mb(plan):
+    """The memory of an input that is read whole."""
+    return 0 if plan.streams else 6000 * plan.size_gb
+
+
 def ingest_memory_mb(wildcards, attempt):
     plan = PLANS[wildcards.observation]
-    held_mb = 0 if plan.streams else 6000 * plan.size_gb
-    return retried(1000 + 250 * plan.threads + held_mb, attempt)
+    return retried(1000 + 250 * plan.threads + held_mb(plan), attempt)
+
+
+def rereading(memory_mb):
+    """The memory of a job that also reads the user's files again."""
+    return lambda wildcards, attempt: memory_mb(wildcards, attempt) + retried(
+        held_mb(PLANS[wildcards.observation]), attempt
+    )

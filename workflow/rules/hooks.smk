@@ -19,20 +19,23 @@ def announce_skipped(reasons):
 def summarise_the_rest(failed):
     """Write the summaries that Snakemake gave up, when a job died and could leave no note."""
     from triflare.evaluate.recovery.outputs import summarise_recovery
+    from triflare.extract.outputs import summarise_extraction
     from triflare.report.batch import summarise_batch
 
     for files in SUPERVISOR.summaries(due=True):
         params, table = files.params, files.outputs[0]
         products = dict(zip(params["observations"], files.inputs))
-        for observation, product in products.items():
-            if observation.slug in failed:
+        for product in files.inputs:
+            if product.parent.name in failed:
                 product.parent.mkdir(parents=True, exist_ok=True)
-                write_refusal(product, failed[observation.slug])
+                write_refusal(product, failed[product.parent.name])
                 files.ledger.record(product)
         for line in files.remove(files.extras):
             print(line, file=sys.stderr)
         if table.name == SUMMARY["table"].name:
             summarise_batch(table, files.outputs[-1], products, params["settings"], params["run"])
+        elif table.name == LIGHT_CURVE.name:
+            summarise_extraction(RESULTS, params["observations"], files.inputs, params["settings"])
         else:
             summarise_recovery(table, products, params["run"])
         files.record(lasting=False)

@@ -157,10 +157,12 @@ rule classify_events:
         ENVIRONMENT
     threads: planned("threads")
     resources:
-        mem_mb=by_part_size(2000, per_gb=60),
+        mem_mb=rereading(by_part_size(2000, per_gb=60)),
         runtime=by_part_size(10, per_gb=1),
     params:
-        **tracked("classify.py", settings=CONFIG.classify, seed=CONFIG.seed),
+        **tracked("classify.py", settings=CONFIG.classify, seed=CONFIG.seed, ingest=CONFIG.ingest),
+        paths=raw_paths,
+        files=planned("fingerprints"),
         models=[fingerprint(model).digest for model in MODELS],
     script:
         "../scripts/classify.py"

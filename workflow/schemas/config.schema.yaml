@@ -177,6 +177,27 @@ properties:
           field, such as the ionosphere's.
         minimum: 0
     description: Counterparts in catalogues.
+  extract:
+    type: object
+    additionalProperties: false
+    properties:
+      at:
+        type: string
+        default: ''
+        description: The ICRS position to extract, as `128.836 -45.176` or `08:35:20.6 -45:10:35`. `triflare
+          extract` takes `--at` instead.
+      dm:
+        type: number
+        default: 0.0
+        description: The dispersion measure to take out, in pc/cm^3.
+        minimum: 0
+        maximum: 100000
+      period_s:
+        type: number
+        default: 0.0
+        description: The period to fold at, at the barycentre. 0 folds nothing.
+        minimum: 0
+    description: The light curve of one position.
   report:
     type: object
     additionalProperties: false

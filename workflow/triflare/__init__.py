@@ -20,6 +20,7 @@ _EXPORTS = {
     "inject.transients": ("Transient",),
     "ingest.observation": ("read_observation",),
     "ingest.settings": ("IngestSettings",),
+    "extract.library": ("extract_position", "write_extraction"),
     "filters.difference": ("difference",),
     "imaging.settings": ("ImagingSettings",),
     "detect.scoring": ("score_trials",),

@@ -7,9 +7,11 @@ A stage is imported when it runs, so that a job of the workflow loads only its o
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
+from math import isnan
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
@@ -21,13 +23,14 @@ from triflare.core.limits import Limit
 from triflare.core.products import load
 from triflare.core.tables import Table
 from triflare.core.threads import using_threads
-from triflare.core.visibilities import Visibilities, VisibilitySource
+from triflare.core.visibilities import Visibilities, VisibilitySource, VisibilityStream
 from triflare.detect.methods import METHODS, uses_images
 from triflare.detect.settings import DetectSettings
 from triflare.flag.mask import Mask, MaskedVisibilities
 from triflare.imaging.settings import ImagingSettings
-from triflare.ingest.averaging import average_visibilities
+from triflare.ingest.averaging import average_visibilities, select_visibilities
 from triflare.ingest.coverage import measure_coverage, require_searchable
+from triflare.ingest.observation import open_observation
 from triflare.ingest.product import StoredVisibilities, stored_temporarily
 from triflare.ingest.settings import IngestSettings
 from triflare.measure.settings import LocaliseSettings
@@ -70,11 +73,14 @@ class Pipeline:
         seed: int = 0,
         imaging: ImagingSettings = ImagingSettings(),
         sky: Sky | None = None,
+        all_hands: Callable[[], VisibilityStream] | None = None,
     ) -> SearchResult:
-        """`sky` spares modelling the steady sky again, where the same one is searched often."""
+        """`sky` spares modelling the steady sky again, where the same one is searched often.
+        Without `all_hands`, no V/I is measured."""
         with self.imaged(detect, imaging, localise, sky) as pipeline:
             detections = pipeline.detect(detect, classify.max_false_alarms, imaging)
-            return pipeline.classify(pipeline.measure(detections, localise), classify, seed)
+            result = pipeline.classify(pipeline.measure(detections, localise), classify, seed)
+            return pipeline.add_polarisation(result, all_hands) if all_hands else result
 
     @contextmanager
     def imaged(
@@ -218,6 +224,24 @@ class Pipeline:
             limits=tuple(measurements.detections.limits.rows(Limit)),
         )
 
+    def add_polarisation(
+        self, result: SearchResult, all_hands: Callable[[], VisibilityStream]
+    ) -> SearchResult:
+        """V/I for the placed candidates. `all_hands` opens the observation again, if any is."""
+        from triflare.extract.stokes import stokes_of
+
+        if all(isnan(candidate.ra_deg) for candidate in result.candidates):
+            return result
+        if "V" not in stokes_of((channels := all_hands()).setup.polarisations):
+            return result
+        from triflare.extract.fractions import add_v_fractions
+
+        searched = self.source.setup, self.mask, self.images
+        with using_threads(self.threads):
+            return replace(
+                result, candidates=add_v_fractions(result.candidates, channels, *searched)
+            )
+
 
 def search(
     observation: Input | Visibilities,
@@ -235,11 +259,14 @@ def search(
     Sub-bands and images pass through a temporary folder (set TMPDIR to move it), so memory does
     not grow with a file's length. Raises InputError if the observation cannot be searched.
     """
+    settings = detect, classify, localise, seed, imaging
     if isinstance(observation, Visibilities):
         vis = average_visibilities(observation, ingest)
         coverage = measure_coverage(vis.weight, vis.setup.n_antennas)
         require_searchable("the visibilities", vis.setup, coverage, n_averaged_rows=0)
-        return Pipeline(vis, threads).run(detect, classify, localise, seed, imaging)
+        in_memory = partial(select_visibilities, observation, ingest)
+        return Pipeline(vis, threads).run(*settings, all_hands=in_memory)
     with stored_temporarily(observation, ingest, threads=threads) as source:
-        result = Pipeline(source, threads).run(detect, classify, localise, seed, imaging)
+        in_files = partial(open_observation, observation, ingest, all_hands=True)
+        result = Pipeline(source, threads).run(*settings, all_hands=in_files)
         return replace(result, description=source.description, origin=source.origin)

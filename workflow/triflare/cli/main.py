@@ -1,14 +1,21 @@
 """Parse the command line and hand it to a command."""
 
 import argparse
+import re
 import sys
 from collections.abc import Sequence
 
-from triflare.cli import inspect, recover, retrain, search
+from triflare.cli import extract, inspect, recover, retrain, search
 from triflare.core.errors import InputError
 from triflare.core.version import __version__
 
-COMMANDS = {"search": search, "inspect": inspect, "recover": recover, "retrain": retrain}
+COMMANDS = {
+    "search": search,
+    "inspect": inspect,
+    "extract": extract,
+    "recover": recover,
+    "retrain": retrain,
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -22,7 +29,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     for name, command in COMMANDS.items():
         about = command.__doc__
         command.add_arguments(commands.add_parser(name, help=about, description=about))
-    arguments = parser.parse_args(words[:split])
+    arguments = parser.parse_args(_shield_positions(words[:split]))
     arguments.snakemake_options = words[split + 1 :]
     try:
         return COMMANDS[arguments.command].run(arguments)
@@ -31,3 +38,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return 130
+
+
+def _shield_positions(words: list[str]) -> list[str]:
+    """A space before a declination such as -45:10:35, which argparse would take for an option."""
+    after_at = {place + 2 for place, word in enumerate(words) if word == "--at"}
+    return [
+        f" {word}" if place in after_at and re.match(r"-[\d.]", word) else word
+        for place, word in enumerate(words)
+    ]

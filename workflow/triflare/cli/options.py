@@ -31,17 +31,21 @@ def add_observation_options(parser: ArgumentParser) -> None:
     parser.add_argument("--sheet", type=Path, help="a sample sheet of more observations")
 
 
-def add_setting_options(parser: ArgumentParser) -> None:
+def add_reading_options(parser: ArgumentParser) -> None:
     parser.add_argument("--config", type=Path, metavar="YAML", help="a file of settings")
-    parser.add_argument("--method", choices=("matched", "paper"), help="default: matched")
     parser.add_argument(
         "--closure-only", action="store_true", help="skip phasing and imaging: the quickest look"
     )
-    parser.add_argument("--dm-max", metavar="DM", help="the highest DM tried, in pc/cm^3")
     parser.add_argument("--data-column", metavar="NAME", help="a Measurement Set's data column")
     parser.add_argument("--field", metavar="NAME", help="only this field, by its name or number")
     parser.add_argument("--scans", metavar="LIST", help="only these scans, as in 3,5-9")
     parser.add_argument("--mhz", nargs=2, metavar=("LO", "HI"), help="only this part of the band")
+
+
+def add_setting_options(parser: ArgumentParser) -> None:
+    add_reading_options(parser)
+    parser.add_argument("--method", choices=("matched", "paper"), help="default: matched")
+    parser.add_argument("--dm-max", metavar="DM", help="the highest DM tried, in pc/cm^3")
     parser.add_argument(
         "--catalogue",
         action="append",

@@ -11,22 +11,24 @@ from triflare.cli import options
 from triflare.cli.launcher import launch_workflow
 from triflare.config.samples import input_paths, write_observations
 from triflare.config.schema import to_plain
+from triflare.config.sections import Config
 from triflare.planning.ledger import STATE
 from triflare.planning.locks import lock_results
 from triflare.planning.ownership import require_apart
 from triflare.planning.refusals import SKIPPED_STATUS
 
 SHOWN_ROWS = 5
+EPILOG = (
+    "Options after --, such as `--profile slurm`, go to Snakemake. The exit status is 0 if "
+    f"every observation was done, and {SKIPPED_STATUS} if one was skipped."
+)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     options.add_observation_options(parser)
     add_run_options(parser)
     options.add_setting_options(parser)
-    parser.epilog = (
-        "Options after --, such as `--profile slurm`, go to Snakemake. The exit status is 0 if "
-        f"every observation was searched, and {SKIPPED_STATUS} if one was skipped."
-    )
+    parser.epilog = EPILOG
 
 
 def add_run_options(parser: ArgumentParser) -> None:
@@ -42,9 +44,10 @@ def run(arguments: Namespace) -> int:
     return status
 
 
-def launch(arguments: Namespace, target: str) -> int:
+def launch(arguments: Namespace, target: str, config: Config | None = None) -> int:
     """Make a target of the workflow for the chosen observations; the exit status."""
-    observations, config = options.chosen_observations(arguments), options.chosen_config(arguments)
+    observations = options.chosen_observations(arguments)
+    config = config or options.chosen_config(arguments)
     folder = arguments.out.resolve()
     require_apart(folder, input_paths(observations))
     lock_results(folder)

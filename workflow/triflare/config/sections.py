@@ -9,6 +9,7 @@ from triflare.detect.settings import DetectSettings
 from triflare.evaluate.depth.settings import DepthSettings
 from triflare.evaluate.recovery.settings import RecoverySettings
 from triflare.evaluate.sensitivity.settings import SensitivitySettings
+from triflare.extract.settings import ExtractSettings
 from triflare.imaging.settings import ImagingSettings
 from triflare.ingest.settings import IngestSettings
 from triflare.inject.settings import InjectSettings
@@ -49,6 +50,7 @@ class Config:
     classify: ClassifySettings = setting(ClassifySettings(), "The cut and the labels.")
     localise: LocaliseSettings = setting(LocaliseSettings(), "Positions.")
     sources: SourceSettings = setting(SourceSettings(), "Counterparts in catalogues.")
+    extract: ExtractSettings = setting(ExtractSettings(), "The light curve of one position.")
     report: ReportSettings = setting(ReportSettings(), "The report of the whole batch.")
     jobs: JobSettings = setting(
         JobSettings(), "How a search is divided. No candidate depends on it."

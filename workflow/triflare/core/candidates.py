@@ -72,6 +72,7 @@ class Candidate:
     ra_deg: float = nan
     dec_deg: float = nan
     position_error_deg: float = nan
+    v_fraction: float = nan  # V/I of the event, above the steady level
     remark: str = ""  # why the label is what it is, or why the position is missing
     evidence: Evidence | None = field(default=None, repr=False)
     image: SkyImage | None = field(default=None, repr=False)

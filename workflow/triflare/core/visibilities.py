@@ -1,9 +1,11 @@
 """The one in-memory form of an observation, whatever file it came from.
 
 Baseline (i, j) has i < j and uvw = position_j - position_i. A source of flux S at direction
-cosines (l, m, n) gives V = S exp(+2 pi i (u l + v m + w (n - 1)) freq / c).
+cosines (l, m, n) gives V = S exp(+2 pi i (u l + v m + w (n - 1)) freq / c), where S is U + iV
+in the cross hand XY, and Q + iU in RL.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -31,7 +33,7 @@ class Setup:
     phase_centre_rad: NDArray[np.float64]  # (step, 2) ICRS RA and Dec; NaN if unknown
     freq_hz: NDArray[np.float64]  # (channel,) centres, ascending
     bandwidth_hz: NDArray[np.float64]  # (channel,)
-    polarisations: tuple[str, ...]  # parallel hands or Stokes I: ("XX", "YY"), ("RR",), ("I",)
+    polarisations: tuple[str, ...]  # in a search, parallel hands or Stokes I: ("XX", "YY"), ("I",)
 
     @property
     def n_antennas(self) -> int:
@@ -84,6 +86,16 @@ class VisibilitySource(Protocol):
         """(baseline, 3) in metres; NaN where the file has none."""
 
 
+class VisibilityStream(Protocol):
+    """Visibilities in memory or in the user's files, read a few whole steps at a time."""
+
+    @property
+    def setup(self) -> Setup: ...
+
+    def stream(self, steps: range) -> Iterator["Visibilities"]:
+        """Consecutive pieces of those steps, each valid until the next. Not to be written to."""
+
+
 @dataclass(frozen=True)
 class Visibilities:
     """An observation held in memory. A missing sample has weight 0 and data 0."""
@@ -101,3 +113,9 @@ class Visibilities:
 
     def read_uvw(self, step: int) -> NDArray[np.float64]:
         return self.uvw_m[step]
+
+    def stream(self, steps: range) -> Iterator["Visibilities"]:
+        for step in steps:
+            own = slice(step, step + 1)
+            samples = self.data[:, :, own], self.weight[:, :, own]
+            yield Visibilities(self.setup.select_steps(own), *samples, self.uvw_m[own])

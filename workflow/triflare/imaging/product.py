@@ -14,6 +14,7 @@ from triflare.core.visibilities import Setup, VisibilitySource
 from triflare.imaging.chunk_search import image_chunk
 from triflare.imaging.field_images import FieldImages, ImagedChunk
 from triflare.imaging.trials import Band
+from triflare.sky.fitted import FittedSky
 from triflare.sky.subtraction import without_steady_sky
 from triflare.sky.survey import Sky
 
@@ -50,6 +51,7 @@ def write_images(
             del imaged
             group.attrs["field"] = index
             group["without_steady_sky"] = without_steady_sky(fit, plan.sky)
+            write_record(group.create_group("fitted_sky"), FittedSky.of(fit, plan.sky))
             del fit
 
 
@@ -90,6 +92,10 @@ class StoredImages:
         groups = [group for group in self._groups if group.attrs["field"] == index]
         chunks = [read_record(group, ImagedChunk, unread=_LARGE) for group in groups]
         return FieldImages(chunks, plan, self.band)
+
+    def fitted_sky(self, step: int) -> FittedSky:
+        """Of the chunk that holds this step of an imaged field."""
+        return read_record(self._groups[self._chunk_of[step]]["fitted_sky"], FittedSky)
 
     def read(
         self, channel: int, polarisation: int, start: int, stop: int

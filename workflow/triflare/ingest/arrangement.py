@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triflare.core.errors import InputError
+from triflare.core.hands import conjugate_hand
 from triflare.core.visibilities import SECONDS_PER_DAY, SPEED_OF_LIGHT_M_S, Setup
 from triflare.ingest import channels
 from triflare.ingest.antennas import Antennas, gather_antennas
@@ -28,7 +29,7 @@ class FileArrangement:
     step: NDArray[np.int64]  # (stamp,) -1 for one that is left out
     antenna: NDArray[np.int64]  # the place in the observation of each of row_index.antennas
     windows: NDArray[np.int64]  # (window,) the numbers of those that are read, ascending
-    routes: Routes
+    routes: Routes  # of those windows, and then of the same with their cross hands exchanged
     uvw_sign: int  # 1 if its UVW are antenna 2 minus antenna 1, else -1
 
 
@@ -52,12 +53,16 @@ class _ReadWindow:
     kept: NDArray[np.bool_]  # (channel,)
 
 
-def arrange(inputs: Sequence[IndexedFile], settings: IngestSettings) -> Arrangement:
+def arrange(
+    inputs: Sequence[IndexedFile], settings: IngestSettings, all_hands: bool = False
+) -> Arrangement:
     headers = [indexed.header for indexed in inputs]
     telescopes = sorted({header.telescope.upper() for header in headers})
     if len(telescopes) > 1:
         raise InputError(f"its files come from different telescopes: {', '.join(telescopes)}")
     found, hands = _find_windows(inputs)
+    if all_hands:
+        hands += channels.other_hands([entry.window for entry in found])
     n_repeated = sum(int(np.sum(~entry.kept)) for entry in found)
     all_hz = np.concatenate([w.window.freq_hz[w.kept] for w in found])
     require_channels(all_hz, settings)
@@ -109,10 +114,13 @@ def arrange(inputs: Sequence[IndexedFile], settings: IngestSettings) -> Arrangem
         own = [(w.window, place) for w, place in zip(read, places, strict=True) if w.file == k]
         if not own:
             continue
-        routes = route_channels(
-            [np.where(place >= 0, bands.of_channel[place], -1) for _, place in own],
-            np.array([[w.hands.index(h) if h in w.hands else -1 for h in hands] for w, _ in own]),
-        )
+        columns = [
+            [window.hands.index(hand) if hand in window.hands else -1 for hand in order]
+            for order in (hands, [*map(conjugate_hand, hands)])
+            for window, _ in own
+        ]
+        to_bands = [np.where(place >= 0, bands.of_channel[place], -1) for _, place in own]
+        routes = route_channels(2 * to_bands, np.array(columns))
         antenna, step = antennas.index_in_file[k], schedule.step_of_stamp[k]
         sign = checks[k].sign
         files.append(FileArrangement(indexed, stamps[k], step, antenna, numbers[k], routes, sign))

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from triflare.core.hands import SEARCHED_HANDS
 from triflare.core.visibilities import Visibilities
 from triflare.ingest.reader import RawSamples
 from triflare.ingest.sample_traits import zero_chance
@@ -19,15 +20,21 @@ from triflare.ingest.sums import Placement, Sums, route_channels
 
 
 def average_visibilities(vis: Visibilities, settings: IngestSettings) -> Visibilities:
-    vis = _select(vis, settings)
+    """The cross hands are left out."""
+    vis = select_visibilities(vis, settings)
     setup = vis.setup
+    hands = tuple(hand for hand in setup.polarisations if hand in SEARCHED_HANDS)
     bands = plan_subbands(
         setup.freq_hz, setup.bandwidth_hz, setup.antenna_xyz_m, setup.dish_diameter_m, settings
     )
-    averaged = replace(setup, freq_hz=bands.freq_hz, bandwidth_hz=bands.bandwidth_hz)
+    averaged = replace(
+        setup, freq_hz=bands.freq_hz, bandwidth_hz=bands.bandwidth_hz, polarisations=hands
+    )
     sums = Sums(averaged.shape)
     n_channels, n_hands, n_steps, n_baselines = setup.shape
-    routes = route_channels([bands.of_channel], np.arange(n_hands)[None])
+    routes = route_channels(
+        [bands.of_channel], np.array([[*map(setup.polarisations.index, hands)]])
+    )
     flags = np.zeros((n_baselines, n_channels, n_hands), bool)
     window, sign = np.zeros(n_baselines, np.int64), np.ones(n_baselines, np.float32)
     zeros_are_data = zero_chance(vis.data[0, 0][vis.weight[0, 0] > 0]) > 0
@@ -41,7 +48,7 @@ def average_visibilities(vis: Visibilities, settings: IngestSettings) -> Visibil
     return Visibilities(averaged, *sums.finish(), vis.uvw_m)
 
 
-def _select(vis: Visibilities, settings: IngestSettings) -> Visibilities:
+def select_visibilities(vis: Visibilities, settings: IngestSettings) -> Visibilities:
     """They have one field, without a name, and their scans count from 1."""
     if not (settings.field or settings.scans or settings.mhz):
         return vis

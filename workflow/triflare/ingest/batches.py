@@ -125,6 +125,9 @@ def _add_rows(
     windows = [reader.header.windows[number] for number in file.windows]
     shapes, traits = [window.shape for window in windows], file.indexed.traits
     kind = np.array([*map(shapes.index, shapes), -1])[rows.window]
+    # Whatever was conjugated, the XY that is summed is U + iV.
+    is_exchanged = (rows.sign < 0) != reader.header.cross_hands_conjugated
+    routed = rows._replace(window=rows.window + len(windows) * is_exchanged)
     edges = np.flatnonzero(np.diff(kind, prepend=-2, append=-2)).tolist()
     for first, last in zip(edges, edges[1:], strict=False):
         if kind[first] < 0 or rows.cell[first:last].max() < 0:
@@ -140,5 +143,9 @@ def _add_rows(
             if not traits.has_weights:
                 samples = unpack(samples)
                 samples = samples._replace(weights=np.ones_like(samples.weights))
-            sums.add(samples, rows.between(own.start, own.stop), file.routes, traits.zeros_are_data)
+            if reader.header.sums_hands and "I" not in windows[kind[first]].hands:
+                samples = unpack(samples)
+                samples = samples._replace(data=2 * samples.data)
+            placement = routed.between(own.start, own.stop)
+            sums.add(samples, placement, file.routes, traits.zeros_are_data)
             done = own.stop

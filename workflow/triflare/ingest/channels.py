@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triflare.core.errors import InputError
+from triflare.core.hands import AIPS_HANDS, PARALLEL_HANDS, SEARCHED_HANDS
 from triflare.ingest.reader import Window
 from triflare.ingest.sums import MAX_POLARISATIONS
 
 MAX_CHANNELS = 1 << 20
-_PARALLEL_HANDS = ("RR", "LL", "XX", "YY")
 
 
 class UsedWindow(NamedTuple):
@@ -26,10 +26,16 @@ class UsedWindow(NamedTuple):
 def choose_hands(windows: Sequence[Window]) -> tuple[str, ...]:
     if any(len(window.hands) > MAX_POLARISATIONS for window in windows):
         raise InputError(f"more than {MAX_POLARISATIONS} polarisations in a row; select fewer")
-    found = {hand for window in windows for hand in window.hands}
-    if not found - {None}:
+    found = {hand for window in windows for hand in window.searched_hands}
+    if not found:
         raise InputError("only cross-hand polarisations; a search needs XX, YY, RR, LL or Stokes I")
-    return tuple(hand for hand in _PARALLEL_HANDS if hand in found) or ("I",)
+    return tuple(hand for hand in PARALLEL_HANDS if hand in found) or ("I",)
+
+
+def other_hands(windows: Sequence[Window]) -> tuple[str, ...]:
+    """The cross hands, or Stokes Q, U and V."""
+    found = {hand for window in windows for hand in window.hands} - set(SEARCHED_HANDS)
+    return tuple(hand for hand in AIPS_HANDS.values() if hand in found)
 
 
 def tidy_widths(window: Window) -> Window:
@@ -58,7 +64,7 @@ def drop_repeats(used: Sequence[UsedWindow]) -> list[NDArray[np.bool_]]:
         rivals = [
             other
             for other in order[:rank][near]
-            if set(entry.window.hands) - {None} <= set(used[other].window.hands)
+            if entry.window.searched_hands <= used[other].window.searched_hands
             and _is_covered(entry.window, [used[other].window]).any()
             and _is_simultaneous(entry, used[other])
         ]

@@ -26,9 +26,11 @@ class IndexedFile:
     open: Callable[[], Reader]
 
 
-def index_dataset(dataset: files.Dataset, settings: IngestSettings) -> IndexedFile:
+def index_dataset(
+    dataset: files.Dataset, settings: IngestSettings, all_hands: bool = False
+) -> IndexedFile:
     with reading(dataset.path):
-        open_reader = _choose_reader(dataset, settings)
+        open_reader = _choose_reader(dataset, settings, all_hands)
         with closing(open_reader()) as reader:
             header, row_index = reader.header, index_rows(reader)
             if not len(row_index.stamps):
@@ -45,7 +47,9 @@ def index_dataset(dataset: files.Dataset, settings: IngestSettings) -> IndexedFi
     return IndexedFile(dataset, header, row_index, traits, open_reader)
 
 
-def _choose_reader(dataset: files.Dataset, settings: IngestSettings) -> Callable[..., Reader]:
+def _choose_reader(
+    dataset: files.Dataset, settings: IngestSettings, all_hands: bool
+) -> Callable[..., Reader]:
     if dataset.format == files.MEASUREMENT_SET:
         from triflare.ingest.formats.ms import MeasurementSetReader
 
@@ -53,7 +57,7 @@ def _choose_reader(dataset: files.Dataset, settings: IngestSettings) -> Callable
     if dataset.format == files.UVH5:
         from triflare.ingest.formats.uvh5 import Uvh5Reader
 
-        return partial(Uvh5Reader, dataset.path)
+        return partial(Uvh5Reader, dataset.path, all_hands)
     if dataset.format == files.UVFITS:
         from triflare.ingest.formats.uvfits import UvfitsReader
 

@@ -11,9 +11,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from triflare.core.hands import SEARCHED_HANDS
 from triflare.ingest.frames import Field
-
-AIPS_HANDS = {1: "I", -1: "RR", -2: "LL", -5: "XX", -6: "YY"}  # the codes of all but the MS
 
 
 class Antenna(NamedTuple):
@@ -28,7 +27,11 @@ class Window:
 
     freq_hz: NDArray[np.float64]  # (channel,)
     width_hz: NDArray[np.float64]  # (channel,) of either sign
-    hands: tuple[str | None, ...]  # (polarisation,) None for one that is not searched
+    hands: tuple[str | None, ...]  # (polarisation,) None for one that has no name here
+
+    @property
+    def searched_hands(self) -> set[str]:
+        return {hand for hand in SEARCHED_HANDS if hand in self.hands}
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -47,6 +50,8 @@ class Header:
     column: str = ""  # of a Measurement Set: the one that is read
     numbers_scans: bool = False  # whether its rows state their scan
     unit: str = ""  # of the visibilities, as the file states it
+    sums_hands: bool = False  # whether it states that I is XX + YY, and not their mean
+    cross_hands_conjugated: bool = False  # whether its XY is U - iV, as pyuvdata has it
 
 
 class Rows(NamedTuple):

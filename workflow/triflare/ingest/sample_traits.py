@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from triflare.core.hands import SEARCHED_HANDS
 from triflare.ingest.reader import RawSamples, Reader, unpack
 from triflare.ingest.row_index import spread
 
@@ -42,7 +43,7 @@ def probe_samples(reader: Reader, stamps: NDArray) -> SampleTraits:
             continue
         count = int(np.argmax(np.append(rows.window != window, True)))
         wanted = ((rows.antenna1 != rows.antenna2) & ~rows.flagged)[:count]
-        searched = [hand is not None for hand in reader.header.windows[window].hands]
+        searched = [hand in SEARCHED_HANDS for hand in reader.header.windows[window].hands]
         for piece in reader.read_samples(start, start + count, window):
             data, flags, weights = unpack(piece)
             valid = wanted[: len(data), None, None] & ~flags & searched & (data != 0)

@@ -132,6 +132,27 @@ def require_clear_way(owners: Mapping[Path, Owner]) -> None:
             _require_folder(path.parent)
 
 
+def copy_into_results(written: Path, results: Path, emptied: str) -> None:
+    """Copy a folder's files, replacing only those that the ledger shows to be triflare's and
+    unchanged. Earlier such files in the subfolder `emptied` go."""
+    from triflare.core.products import atomic_path
+
+    ledger = Ledger(results)
+    new = {results / path.relative_to(written): path for path in written.rglob("*.*")}
+    for path in new:
+        if not os.path.lexists(path):
+            _require_folder(path.parent)
+        elif not ledger.is_intact(path):
+            _refuse(path)
+    for old in filter(ledger.is_intact, ledger.listed_in(results / emptied)):
+        old.unlink()
+        ledger.forget(old)
+    for path, source in new.items():
+        with atomic_path(path) as partial:
+            shutil.copyfile(source, partial)
+        ledger.record(path)
+
+
 def require_apart(results: Path, inputs: Sequence[Path], written: Iterable[Path] = ()) -> None:
     """Refuse results that would lie in an input or around one, through links too."""
     own = [results / name for name in OWN_FOLDERS]

@@ -1,6 +1,5 @@
 """What a result shows of itself in Python: a table, a plot and a report."""
 
-import os
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,10 +9,8 @@ from matplotlib import pyplot
 from matplotlib.axes import Axes
 
 from triflare.core.candidates import SearchResult
-from triflare.core.products import atomic_path
 from triflare.core.visibilities import SECONDS_PER_DAY
-from triflare.planning.ledger import Ledger
-from triflare.planning.ownership import Owner, require_clear_way
+from triflare.planning.ownership import copy_into_results
 from triflare.report.names import utc_text
 from triflare.report.picture import CLASS_COLOURS
 from triflare.report.settings import ReportSettings
@@ -54,26 +51,12 @@ def plot(result: SearchResult, axes: Axes | None) -> Axes:
 def write_report(result: SearchResult, folder: str | Path, *catalogues: str | Path) -> Path:
     """It replaces only the files that the folder's ledger shows to be triflare's, unchanged."""
     folder = Path(folder).expanduser()
-    ledger, verdicts = Ledger(folder), read_verdicts(folder / VERDICTS)
+    verdicts = read_verdicts(folder / VERDICTS)
     with TemporaryDirectory(prefix="triflare.") as scratch:
         results, sources = _named(result), _sources(catalogues)
         write_summary(Path(scratch), results, ReportSettings(), verdicts=verdicts, sources=sources)
-        new = {folder / path.relative_to(scratch): path for path in Path(scratch).rglob("*.*")}
-        require_clear_way({path: _owner(ledger, path) for path in new})
-        for old in filter(ledger.is_intact, ledger.listed_in(folder / "candidate_pictures")):
-            old.unlink()
-            ledger.forget(old)
-        for path, written in new.items():
-            with atomic_path(path) as partial:
-                partial.write_bytes(written.read_bytes())
-            ledger.record(path)
+        copy_into_results(Path(scratch), folder, "candidate_pictures")
     return folder / "report.html"
-
-
-def _owner(ledger: Ledger, path: Path) -> Owner:
-    if not os.path.lexists(path):
-        return Owner.NOBODY
-    return Owner.TRIFLARE if ledger.is_intact(path) else Owner.USER
 
 
 def _named(result: SearchResult) -> dict[str, SearchResult]:

@@ -58,6 +58,7 @@ COLUMNS = (
     Column("flux", "Apparent peak Stokes I, above the steady level", "phot.flux.density"),
     Column("flux_error", "Error of the flux", "stat.error;phot.flux.density", format=".3g"),
     Column("flux_unit", "Jy only where the file says so", "meta.unit", "", "char", "s"),
+    Column("v_fraction", "V/I of the event", "phys.polarization.circular", format=".3f"),
     Column("steady_flux", "Apparent steady flux at that place", "phot.flux.density"),
     Column("source", "Its row in sources.csv", "meta.id.parent", "", "char", "s"),
     Column("match", "Its counterpart in the catalogues", "meta.id.cross", "", "unicodeChar", "s"),

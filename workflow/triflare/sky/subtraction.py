@@ -1,5 +1,6 @@
 """Subtract a field's steady sky from one chunk, following its gains and its sources' wander."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -18,10 +19,12 @@ _SETTLED = 0.997, 0.7  # what a round must bring the residuals' power, or a sour
 _NOISY_MISFIT = 3.0  # a source's mean chi-square in a step, that needs no further round
 
 
-def fit_chunk(chunk: Chunk, sky: SteadySky) -> SkyFit:
+def fit_chunk(chunk: Chunk, sky: SteadySky, flares: Sequence[NDArray[np.float64]] = ()) -> SkyFit:
+    """`flares` are the (2,) offsets of any sources that are known to change."""
     chunk = replace(chunk, sampling=replace(chunk.sampling, smearing=sky.smearing))
     sources = PointSources.at_rest(sky.offset, sky.spectrum, len(chunk.steps))
     fit = SkyFit(chunk, sources, sky.tuning)
+    fit.add_flares(list(flares))
     settle(fit)
     return fit
 

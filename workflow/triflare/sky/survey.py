@@ -15,6 +15,7 @@ from triflare.sky.model import SteadySky, model_sky
 from triflare.sky.phasing import phase_field
 from triflare.sky.tuning import Tuning
 
+UNFOCUSED = "neither the given phases nor solved ones focus its steady sky"
 # In half-power radii:
 _SEARCHED_RADIUS = 1.25  # where a Gaussian beam has fallen to a third
 _MODELLED_RADIUS = 2.6  # and to a hundredth
@@ -117,7 +118,7 @@ def _survey(
         return FieldSky(field, "directions far apart look alike to this array")
     phasing = phase_field(source, field.scans(setup), radii.half_power, other_scans)
     if phasing.state == "failed":
-        return FieldSky(field, "neither the given phases nor solved ones focus its steady sky")
+        return FieldSky(field, UNFOCUSED)
     divide_out(chunk, phasing.gains)
     if not chunk.weight.any():
         return FieldSky(field, "no baseline is left once its phases are solved")

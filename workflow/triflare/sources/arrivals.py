@@ -30,14 +30,19 @@ def list_arrivals(
     rows = np.empty((len(events), 3))
     n_kept = 0
     for candidate, setup in events:
-        time_s = barycentre_s(candidate.mjd, ra_deg, dec_deg, _site_m(setup))
-        time_s -= float(delay_s(dm, setup.edges_hz.max(), np.inf))
+        time_s = arrival_s(candidate.mjd, setup, ra_deg, dec_deg, dm)
         step_s = np.interp(candidate.mjd, setup.mjd, setup.step_s)
         others_s, widths_s, _ = rows[:n_kept].T
         if np.all(abs(others_s - time_s) > (widths_s + candidate.width_s + step_s) / 2):
             rows[n_kept] = time_s, candidate.width_s, step_s
             n_kept += 1
     return Arrivals(*rows[np.argsort(rows[:n_kept, 0])].T)
+
+
+def arrival_s(mjd: float, setup: Setup, ra_deg: float, dec_deg: float, dm: float) -> float:
+    """At the barycentre and infinite frequency, of what reaches the top of the band at `mjd`."""
+    time_s = barycentre_s(mjd, ra_deg, dec_deg, _site_m(setup))
+    return time_s - float(delay_s(dm, setup.edges_hz.max(), np.inf))
 
 
 def barycentre_s(mjd: float, ra_deg: float, dec_deg: float, site_m: NDArray[np.float64]) -> float:

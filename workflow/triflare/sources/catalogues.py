@@ -10,15 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from triflare.core.angles import POSITION_ADVICE, read_angle_deg
 from triflare.core.errors import InputError
 from triflare.core.sheets import DELIMITERS, END, find_table, is_filled, read_sheet_text
 from triflare.sources.columns import Heading, choose_columns
 
 _FITS_STARTS = (b"SIMPLE  =", b"\x1f\x8b")  # plain, and compressed with gzip
-_UNKNOWN = {"", "*", "-", "--", "~", "nan", "null", "none", "n/a", "na", "#n/a"}
-_PARTS = re.compile(
-    r"""([+-]?) ?(\d+)[hd°: ]+(\d+(?:\.\d*)?)(?:[m'′: ]+(\d+(?:\.\d*)?))?[ms'′"″ ]*"""
-)
 _WANTED = "columns of name, RA and Dec, with headings such as `name`, `ra` and `dec`"
 _Rows = Iterable[tuple[str, Sequence[str]]]  # where each stands, and its name, RA and Dec
 
@@ -49,13 +46,12 @@ def read_catalogue(path: str | Path) -> Catalogue:
     names, positions = [], []
     for place, (name, ra, dec) in rows:
         try:
-            ra_deg, dec_deg = _angle_deg(ra, ra_scale, 15), _angle_deg(dec, dec_scale, 1)
+            ra_deg, dec_deg = read_angle_deg(ra, ra_scale, 15), read_angle_deg(dec, dec_scale, 1)
         except ValueError:
             ra_deg = dec_deg = np.inf
         if abs(ra_deg) > 360 or abs(dec_deg) > 90:
             raise InputError(
-                f"{path}, {place}: RA {ra!r} and Dec {dec!r} are no position; "
-                "give degrees, or 08:35:20.6 and -45:10:35"
+                f"{path}, {place}: RA {ra!r} and Dec {dec!r} are no position; {POSITION_ADVICE}"
             )
         if np.isfinite(ra_deg + dec_deg):
             names.append(" ".join(name.split()) or f"{path.name}, {place}")
@@ -63,25 +59,6 @@ def read_catalogue(path: str | Path) -> Catalogue:
     if not names:
         raise InputError(f"{path}: the catalogue lists no position")
     return Catalogue(names, *np.transpose(positions))
-
-
-def _angle_deg(text: str, number_deg: float, part_deg: float) -> float:
-    """NaN if unknown. The unit of a plain number is `number_deg`, and of 12:30 `part_deg`."""
-    text = " ".join(text.split()).lower().lstrip("'").replace(",", ".")
-    text = re.sub("[−–]", "-", text)
-    if text in _UNKNOWN:
-        return np.nan
-    if parts := _PARTS.fullmatch(text):
-        whole, minutes, seconds = (float(part or 0) for part in parts.groups()[1:])
-        if max(minutes, seconds) > 60:
-            raise ValueError(text)
-        size = (whole + minutes / 60 + seconds / 3600) * (
-            1 if re.search("[d°]", text) else part_deg
-        )
-        return -size if parts[1] == "-" else size
-    if text.endswith("h"):
-        return float(text[:-1]) * 15
-    return float(re.sub("(°|d|deg)$", "", text)) * number_deg
 
 
 def _read_text(path: Path) -> tuple[list[Heading], _Rows]:

@@ -28,7 +28,7 @@ from triflare.ingest.reader import (
 from triflare.ingest.refusals import damaged
 from triflare.ingest.settings import AUTOMATIC_COLUMN
 
-_HANDS = {1: "I", 5: "RR", 8: "LL", 9: "XX", 12: "YY"}
+_HANDS = dict(enumerate(("I", "Q", "U", "V", "RR", "RL", "LR", "LL", "XX", "XY", "YX", "YY"), 1))
 _FRAMES = {
     "ICRS": ("icrs", 2000),
     "J2000": ("fk5", 2000),
@@ -130,6 +130,8 @@ class MeasurementSetReader:
             column=data_column,
             numbers_scans=True,
             unit=_unit(table, data_column),
+            sums_hands="pyuvdata_polconv" in table.keywordnames()
+            and table.getkeyword("pyuvdata_polconv") == "sum",
         )
         self._refuse_several_feeds()
         self._time_scale = _reference(table, "TIME") or "UTC"

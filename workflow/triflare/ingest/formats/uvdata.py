@@ -30,6 +30,7 @@ class UvdataReader:
             "antenna_numbers": telescope.antenna_numbers,
             "antenna_positions": telescope.antenna_positions,
             "vis_units": uvdata.vis_units,
+            "pol_convention": uvdata.pol_convention,
             "freq_array": uvdata.freq_array,
             "channel_width": uvdata.channel_width,
             "polarization_array": uvdata.polarization_array,

@@ -11,11 +11,11 @@ from astropy.io import fits
 from numpy.typing import NDArray
 
 from triflare.core.errors import InputError
+from triflare.core.hands import AIPS_HANDS
 from triflare.core.visibilities import SECONDS_PER_DAY, SPEED_OF_LIGHT_M_S
 from triflare.ingest.formats.tiles import map_bytes, require_size
 from triflare.ingest.frames import MJD_ZERO_JD, Field, tai_minus_utc_s
 from triflare.ingest.reader import (
-    AIPS_HANDS,
     Antenna,
     FitsGroups,
     Header,
@@ -157,6 +157,7 @@ class UvfitsReader:
             rows_at_once=int(np.clip(_MAPPED_BYTES // self._row_bytes, 1, 65_536)),
             uvw_reversed=True,
             unit=str(cards.get("BUNIT", "")),
+            sums_hands=cards.get("POLCONV") == "sum",
         )
 
     def _axis_card(self, cards: fits.Header, name: str, key: str, absent: float) -> float:

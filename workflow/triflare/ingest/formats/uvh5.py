@@ -14,12 +14,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triflare.core.errors import InputError
+from triflare.core.hands import AIPS_HANDS, SEARCHED_HANDS
 from triflare.core.visibilities import SECONDS_PER_DAY
 from triflare.ingest.formats.tiles import TiledArray, read_together
 from triflare.ingest.formats.uvh5_chunks import list_filters, open_chunks
 from triflare.ingest.frames import MJD_ZERO_JD, ZENITH, Field, geodetic_to_itrf
 from triflare.ingest.reader import (
-    AIPS_HANDS,
     Antenna,
     Header,
     RawSamples,
@@ -47,7 +47,9 @@ _ROW_ARRAYS = (
 
 
 class Uvh5Reader:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, all_hands: bool = False) -> None:
+        """Unless `all_hands`, chunks that hold no searched hand are not read."""
+        self._wanted = tuple(AIPS_HANDS.values()) if all_hands else SEARCHED_HANDS
         with ExitStack() as resources:
             self._file = resources.enter_context(h5py.File(path, "r", locking=False, rdcc_nbytes=0))
             self.header = _read_header(self._file)
@@ -66,7 +68,8 @@ class Uvh5Reader:
 
     @cached_property
     def _tiles(self) -> list[TiledArray]:
-        columns = [column for column, hand in enumerate(self.header.windows[0].hands) if hand]
+        hands = self.header.windows[0].hands
+        columns = [column for column, hand in enumerate(hands) if hand in self._wanted]
         return [open_chunks(self._file[name], columns) for name in _BULK]
 
 
@@ -96,6 +99,8 @@ def make_header(
         n_rows,
         numbers_scans=numbers_scans,
         unit=str(items.get("vis_units", "")),
+        sums_hands=items.get("pol_convention") == "sum",
+        cross_hands_conjugated=True,
     )
 
 

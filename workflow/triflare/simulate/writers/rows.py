@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triflare.core.baselines import antenna_pairs
+from triflare.core.hands import AIPS_HANDS, conjugate_hand
 from triflare.core.visibilities import Setup, Visibilities
 
 FIELD_NAME = "simulated"
-AIPS_CODES = {"I": 1, "RR": -1, "LL": -2, "RL": -3, "LR": -4}
-AIPS_CODES |= {"XX": -5, "YY": -6, "XY": -7, "YX": -8}
+AIPS_CODES = {name: code for code, name in AIPS_HANDS.items()}
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,13 @@ def to_rows(vis: Visibilities, polarisations: list[str]) -> Rows:
 
 def aips_order(setup: Setup) -> list[str]:
     return sorted(setup.polarisations, key=lambda name: -AIPS_CODES[name])
+
+
+def conjugate_order(setup: Setup) -> list[str]:
+    """What fills `aips_order` in a file that holds the conjugate of the data, or of their XY."""
+    order = aips_order(setup)
+    exchanged = [conjugate_hand(name) for name in order]
+    return exchanged if {*exchanged} == {*order} else order
 
 
 def feeds(setup: Setup) -> tuple[str, str]:

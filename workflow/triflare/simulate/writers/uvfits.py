@@ -12,7 +12,15 @@ from numpy.typing import NDArray
 
 from triflare.core.errors import InputError
 from triflare.core.visibilities import SPEED_OF_LIGHT_M_S, Setup, Visibilities
-from triflare.simulate.writers.rows import AIPS_CODES, FIELD_NAME, Rows, aips_order, feeds, to_rows
+from triflare.simulate.writers.rows import (
+    AIPS_CODES,
+    FIELD_NAME,
+    Rows,
+    aips_order,
+    conjugate_order,
+    feeds,
+    to_rows,
+)
 
 _PARAMETERS = ("UU", "VV", "WW", "DATE", "DATE", "BASELINE", "INTTIM")
 _FITS_BLOCK = 2880
@@ -25,7 +33,7 @@ def write_uvfits(path: Path, setup: Setup, blocks: Iterable[Visibilities]) -> No
     with path.open("wb") as file:
         file.write(_primary_header(setup, day).tostring().encode())
         for vis in blocks:
-            _groups(to_rows(vis, aips_order(setup)), day, setup.n_antennas).tofile(file)
+            _groups(to_rows(vis, conjugate_order(setup)), day, setup.n_antennas).tofile(file)
         file.write(bytes(-file.tell() % _FITS_BLOCK))
     antennas = _antenna_table(setup, day)
     fits.append(path, antennas.data, antennas.header, verify=False)

@@ -10,7 +10,15 @@ import numpy as np
 
 from triflare.core.geometry import tangent_axes, uvw_axes
 from triflare.core.visibilities import Setup, Visibilities
-from triflare.simulate.writers.rows import AIPS_CODES, FIELD_NAME, Rows, aips_order, feeds, to_rows
+from triflare.simulate.writers.rows import (
+    AIPS_CODES,
+    FIELD_NAME,
+    Rows,
+    aips_order,
+    conjugate_order,
+    feeds,
+    to_rows,
+)
 
 
 def write_uvh5(path: Path, setup: Setup, blocks: Iterable[Visibilities]) -> None:
@@ -21,7 +29,7 @@ def write_uvh5(path: Path, setup: Setup, blocks: Iterable[Visibilities]) -> None
             file[f"Header/{name}"] = np.char.encode(value, "utf-8") if text else value
         datasets, start = {}, 0
         for vis in blocks:
-            rows = to_rows(vis, aips_order(setup))
+            rows = to_rows(vis, conjugate_order(setup))
             for name, values in (_by_row(rows) | _apparent_place(vis.setup)).items():
                 if name not in datasets:
                     datasets[name] = _create(file, name, (n_rows, *values.shape[1:]), values.dtype)

@@ -1,0 +1,1 @@
+"""Full-Stokes light curves and dynamic spectra at a position, from the files themselves."""
