@@ -82,7 +82,7 @@ def origins(rng, mode, kind):
     return dict(counts.most_common())
 
 
-def main():
+def single_steps():
     rng = np.random.default_rng(2027)
     print(f"{N_TRANSIENTS} transients a row, of 20 to 200 sigma in the image, with no error floor")
     titles = "placed", "in 1 err", "worst", "vetoed", "CPU ms"
@@ -96,6 +96,10 @@ def main():
         for gains in ("none", "random"):
             counts = (f"{vetoed(rng, array, gains, kind):18}" for kind in KINDS)
             print(f"{array:18}{gains:15}", *counts, flush=True)
+
+
+def look_alikes():
+    rng = np.random.default_rng(2028)
     print(
         f"\nOrigins of {N_LOOK_ALIKES} events of 100 to 1000 sigma before smearing, on real skies"
     )
@@ -106,4 +110,5 @@ def main():
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        main()
+        single_steps()
+        look_alikes()

@@ -158,7 +158,8 @@ properties:
       veto:
         type: boolean
         default: true
-        description: Label as `rfi` what comes from nearby or from the horizon.
+        description: 'Look for origins other than the field: nearby, at the horizon, moving, or elsewhere
+          in the sky.'
     description: Positions.
   sources:
     type: object

@@ -26,4 +26,8 @@ class LocaliseSettings:
         "It sets the smallest position error.",
         minimum=0,
     )
-    veto: bool = setting(True, "Label as `rfi` what comes from nearby or from the horizon.")
+    veto: bool = setting(
+        True,
+        "Look for origins other than the field: nearby, at the horizon, moving, or elsewhere in "
+        "the sky.",
+    )
