@@ -29,8 +29,9 @@ _MARGIN_STEPS = 8  # on each side, for the steady level
 _NEAR_STEPS = 3  # the three steps lie this close to the event's centre
 _MOST_VALUES = 100_000  # of one step
 _LIT_SIGMAS = 4.0  # of a step's power, and of the peak in each of the two products
-_AT_REST = 0.5  # the correlation of neighbouring steps
+_LEAST_LOST = 0.15  # of the correlation of neighbouring steps
 _FASTEST_RAD_S, _WIDEST_RAD = np.radians(2), 0.5
+_LEAST_MOVE_RAD = 0.4  # rms phase over the baselines
 _MOST_PIXELS = 768
 SLOWEST_RAD_S = EARTH_RAD_S / 4  # satellites are faster, and the ionosphere is slower
 _FASTEST_FIXED_RAD_S = 3 * EARTH_RAD_S  # of a point of the sky or the ground, against another
@@ -81,7 +82,7 @@ def find_motion(
     fixed_rad = step_s * (SLOWEST_RAD_S if is_placed else _FASTEST_FIXED_RAD_S)
     moved_rad = np.hypot(*fit.offset)
     sigmas = max(moved_rad - fixed_rad, 0) / position_error_rad(fit, [], 0)
-    if sigmas < _LIT_SIGMAS or moved_rad * fit.slopes.max() < 1:
+    if sigmas < _LIT_SIGMAS or moved_rad * fit.slopes.max() < _LEAST_MOVE_RAD:
         return location
     return location.moving(moved_rad / step_s, min(sigmas, clearest), at_least=not is_placed)
 
@@ -115,7 +116,8 @@ def _choose_steps(
     if sigmas[start : start + 3].min() < _LIT_SIGMAS:
         return None
     power = np.sqrt(excess[start : start + 2] * excess[start + 1 : start + 3])
-    is_at_rest = np.hypot(real, imag)[start : start + 2] > _AT_REST * power
+    lost = power - np.hypot(real, imag)[start : start + 2]
+    is_at_rest = lost < np.maximum(_LEAST_LOST * power, 2 * np.sqrt(variance[start : start + 2]))
     return None if is_at_rest.any() else near[start : start + 3]
 
 
