@@ -12,7 +12,8 @@ from triflare.core.visibilities import SECONDS_PER_DAY
 from triflare.imaging.product import StoredImages
 from triflare.imaging.pulses import SAME_PLACE_RAD
 from triflare.measure.closure_view import relative
-from triflare.measure.in_images import ImageMeasurement, measure_spectra, phase_trial
+from triflare.measure.image_fringes import phase_trial
+from triflare.measure.in_images import ImageMeasurement, measure_spectra
 from triflare.measure.positions import close_up
 
 

@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from triflare.core.geometry import axes_about, direction_of, offset_to_radec_deg
+from triflare.core.geometry import direction_of, offset_to_radec_deg
 from triflare.core.tables import Table
-from triflare.core.visibilities import SECONDS_PER_DAY, SPEED_OF_LIGHT_M_S, Setup
+from triflare.core.visibilities import Setup
 from triflare.detect.image_triggers import ImageTrigger
 from triflare.detect.triggers import Trigger
 from triflare.imaging.exact_sums import FilteredTrial
 from triflare.imaging.field_images import FieldImages
-from triflare.imaging.field_search import near, phase_pulse
+from triflare.imaging.field_search import near
 from triflare.imaging.product import StoredImages
 from triflare.imaging.pulses import SAME_PLACE_RAD, measure_spectrum
 from triflare.imaging.trials import Trial
@@ -24,20 +24,19 @@ from triflare.measure.brightness import measure_brightness
 from triflare.measure.changes import Curves
 from triflare.measure.closure_view import ClosureView, view_closure
 from triflare.measure.cutouts import Cutout
+from triflare.measure.drift import follow_drift
 from triflare.measure.facts import Facts
-from triflare.measure.fitting import RIVAL_LOG_ODDS, fit_peak
+from triflare.measure.fitting import RIVAL_LOG_ODDS
 from triflare.measure.focus import judge_curvature, measure_focus
 from triflare.measure.fringes import Fringes
+from triflare.measure.image_fringes import phase_trial
 from triflare.measure.light_curve import LightCurve, find_half_maximum
-from triflare.measure.motion import SLOWEST_RAD_S
 from triflare.measure.positions import IN_FIELD, Location
 from triflare.measure.scale import measure_scale
 from triflare.measure.settings import LocaliseSettings
 from triflare.measure.steady_sky import SkyModels
 
 _MARGIN_STEPS, _MARGIN_WIDTHS = 12, 3
-_CLEAR_SIGMAS = 5.0  # of a drift
-_HALF_SIGMAS = 4.0  # that half of a pulse needs to have a place
 _FAINT_SIGMAS = 15.0  # below this a light curve says less of the width than the best trial does
 
 
@@ -91,7 +90,7 @@ def _measure(
     brightness = measure_brightness(fluxes, pulse, sky.modelled_flux(first_step, offset, bands))
     location = _place(field, trigger, axes, setup.phase_centre_rad[first_step], settings)
     if settings.veto and not brightness.is_of_steady_source:
-        location = _follow_drift(
+        location = follow_drift(
             images,
             field,
             trigger,
@@ -162,70 +161,6 @@ def _place(
     error_rad = max(np.linalg.norm(axes) * phase_error, rivals.max(initial=0) / 2)
     error_deg = float(np.degrees(np.hypot(error_rad, field.plan.frame_error_rad)))
     return Location(*offset_to_radec_deg(trigger.offset, centre_rad), error_deg, IN_FIELD, "field")
-
-
-def _follow_drift(
-    images: StoredImages,
-    field: FieldImages,
-    trigger: ImageTrigger,
-    location: Location,
-    settings: LocaliseSettings,
-) -> Location:
-    """As `moving` if the peak of the pulse's second half is clearly not that of its first."""
-    trial, half = trigger.trial, trigger.trial.width // 2
-    if not half:
-        return location
-    halves = trial._replace(width=half), trial._replace(start=trial.stop - half, width=half)
-    fringes = [phase_trial(images, field, trigger.offset, each) for each in halves]
-    if not all(each.variance.any() for each in fringes):
-        return location
-    axes = axes_about(direction_of(trigger.offset))
-    fits = [fit_peak(replace(each, uvw=each.uvw @ axes.T), np.zeros(2)) for each in fringes]
-    first, second = (_follow_flare(field, trigger.offset, each) for each in halves)
-    move = (
-        fits[1].offset - fits[0].offset + (direction_of(second) - direction_of(first)) @ axes[:2].T
-    )
-    uv = fringes[0].uvw.reshape(-1, 3) @ axes[:2].T
-    turn_rad = (
-        2 * np.pi * np.sqrt(np.average((uv @ move) ** 2, weights=fringes[0].variance.ravel()))
-    )
-    heights = np.array([fit.fringes.significance for fit in fits])
-    at_rest = np.array([each.significance for each in fringes])
-    heights, at_rest = np.array([heights, at_rest]) * trigger.significance / trigger.thermal_snr
-    if heights.min() < _HALF_SIGMAS:
-        return location
-    sigmas = turn_rad / np.linalg.norm([*1 / heights, np.radians(settings.phase_floor_deg)])
-    if np.array_equal(first, second):  # far from its peak the beam is no parabola
-        sigmas = min(sigmas, np.sqrt(max(heights @ heights - at_rest @ at_rest, 0)))
-    mjd = images.setup.mjd[field.steps[[each.start for each in halves]]]
-    rate_rad_s = np.hypot(*move) / np.ptp(mjd) / SECONDS_PER_DAY
-    is_moving = sigmas > _CLEAR_SIGMAS and rate_rad_s > SLOWEST_RAD_S
-    return location.moving(rate_rad_s, sigmas) if is_moving else location
-
-
-def _follow_flare(field: FieldImages, offset: NDArray, trial: Trial) -> NDArray[np.float64]:
-    """(2,) the offset, moved as far as a flare at that place was followed during a trial."""
-    is_here, moved, total = near(field, offset, trial), np.zeros(2), 1e-300
-    for chunk, own, _ in field.overlaps(range(trial.start, trial.stop)):
-        for flare in (each for each in chunk.flares if is_here(each.offset)):
-            flux = np.abs(flare.flux[own].sum(axis=1, dtype=float))
-            moved, total = moved + flux @ flare.shift[own], total + flux.sum()
-    return offset + moved / total
-
-
-def phase_trial(images: StoredImages, field: FieldImages, offset: NDArray, trial: Trial) -> Fringes:
-    """A trial's visibilities, phased to an offset, with the uvw of its middle step."""
-    setup, bands = images.setup, field.band.subbands(trial.window)
-    sums, _ = phase_pulse(field, offset, trial)
-    noise = np.sqrt(2 * sums.variance.sum(axis=0).max()) or 1.0
-    uvw_m = np.nan_to_num(images.read_uvw(field.steps[trial.start + trial.width // 2]))
-    return Fringes(
-        (sums.values / noise).astype(np.complex64),
-        (2 * sums.variance / noise**2).astype(np.float32),
-        uvw_m * (setup.freq_hz[bands] / SPEED_OF_LIGHT_M_S)[:, None, None],
-        setup.freq_hz[bands],
-        setup.bandwidth_hz[bands],
-    )
 
 
 def _view(
