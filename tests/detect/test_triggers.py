@@ -121,3 +121,11 @@ def test_restless_gains_give_about_the_stated_false_alarms(observe):
         gusts = np.random.default_rng(seed).standard_t(5, (600, 1)).astype(np.float32)
         counts.append(len(triggers_in(replace(vis, data=vis.data * (1 + 0.015 * gusts)), cut=0.1)))
     assert np.mean(counts) < 0.5
+
+
+@pytest.mark.parametrize("shape", ["top_hat", "gaussian"])
+@pytest.mark.parametrize("width", [16, 22])
+def test_a_bright_pulse_of_up_to_half_a_scan_is_found(observe, pulse, shape, width):
+    events = triggers_in(observe(pulse(24, width, 1e3, shape=shape), n_steps=48, antennas=14))
+    assert events  # perhaps its two edges, which `classify` joins
+    assert all(abs(event.start - 24) <= width for event in events)

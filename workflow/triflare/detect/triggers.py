@@ -21,6 +21,7 @@ from triflare.detect.significances import Significances
 from triflare.detect.tails import Tails, measure_tails
 from triflare.detect.tuning import ClosureTuning
 
+_WINGED_SIGMAS, _WING_LENGTHS = 12.0, 3
 _GAP = 1.6  # the ratio of two depths
 
 
@@ -60,6 +61,7 @@ class _Piece(NamedTuple):
 
     trigger: Trigger
     trial: int
+    span: Span
     at_levels: NDArray[np.float32]  # (level,) that trial's significance over the whole band
 
 
@@ -92,7 +94,7 @@ def find_triggers(
             taken.take(leader, span, view.dms[leader["dm_index"]], number)
             trigger = _describe(view, leader, span, number)
             at_levels = hits.undispersed[:, leader["trial"]].copy()
-            pieces.append(_Piece(trigger, leader["trial"], at_levels))
+            pieces.append(_Piece(trigger, leader["trial"], span, at_levels))
         if is_last:
             break
         cleaned = before_round(source, taken.round, number + 1)
@@ -103,6 +105,7 @@ def find_triggers(
         hits = list_hits(view, WING_SIGMAS)
 
     null = _with_dips_put_back(hits.undispersed, pieces) * (cleans and tuning.measures_tails)
+    null[:, _reads_wings(pieces, scores, len(setup.mjd))] = 0
     tails = measure_tails(null, scores, _in_deepest_dip(leaders, scores))
     triggers = [_judge(pieces[index], tails, trials) for index in taken.list_events()]
     triggers = [
@@ -127,6 +130,19 @@ def _with_dips_put_back(left: NDArray[np.float32], pieces: list[_Piece]) -> NDAr
     return null
 
 
+def _reads_wings(pieces: list[_Piece], scores: Scores, n_steps: int) -> NDArray[np.bool_]:
+    """(trial,) those that read the surroundings of a very bright peak. What is left of a
+    long pulse there makes dips, by which the pulse is not to be judged."""
+    near = np.zeros(n_steps + 1, int)
+    for trigger, _, (start, stop, *_), _ in pieces:
+        if trigger.significance > _WINGED_SIGMAS and not trigger.narrowband:
+            wing = _WING_LENGTHS * (stop - start)
+            near[max(start - wing, 0) + 1 : stop + wing + 1] = 1
+    reach = scores.start - scores.flank_steps, scores.start + scores.width + scores.flank_steps
+    before, through = near.cumsum().take(reach, mode="clip")
+    return through > before
+
+
 def _in_deepest_dip(leaders: list[tuple[np.void, Span]], scores: Scores) -> NDArray[np.bool_]:
     """(trial,) those that overlap the leader of lowest significance."""
     if not leaders:
@@ -136,7 +152,7 @@ def _in_deepest_dip(leaders: list[tuple[np.void, Span]], scores: Scores) -> NDAr
 
 
 def _judge(piece: _Piece, tails: Tails, trials: ClosureTrials) -> Trigger:
-    trigger, trial, _ = piece
+    trigger, trial, *_ = piece
     sigmas = trigger.significance
     if not trigger.narrowband:
         sigmas = float(tails.normal_sigmas(np.array(sigmas), trigger.level, np.array(trial)))
