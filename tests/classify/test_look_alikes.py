@@ -75,7 +75,7 @@ def test_the_cut_changes_no_row():
     cues = ("pulse", 6, 1, 12), ("pulse", 14, 3, 40), ("narrowband_near", 24, 1, 100)
     strict, loose = (
         {row.significance: replace(row, found_by="") for row, _ in search(*cues, cut=cut)}
-        for cut in (1e-3, 10)
+        for cut in (1e-3, 300)
     )
     assert 3 <= len(strict) < len(loose)
     assert [repr(row) for row in strict.values()] == [repr(loose[key]) for key in strict]

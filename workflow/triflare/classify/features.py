@@ -26,6 +26,7 @@ FEATURES = "findings"
 Features = dict[str, float]
 _QUANTILES = (0, 0.15, 0.5, 0.85, 1)
 _LIMIT = 10.0
+_OUTSHINES = 3.0
 _NARROWEST = 1 / 16  # of the band: that of the image search's windows
 _SIDE_LOBES = 10.0  # the highest in a field are within this factor of their source
 _SMALL_SHARE = 0.01  # changes well below this count as none
@@ -65,7 +66,7 @@ def _describe_trial(setup: Setup, measured: Measured) -> Features:
     trigger = measured.trigger
     return {
         "by_image": not isinstance(measured, Measurement),
-        "significance": np.log(trigger.significance),
+        "significance": np.log(min(trigger.significance, 1000)),
         "false_alarms": np.arcsinh(np.log(max(trigger.false_alarms, 1e-30)) / 3),
         "beyond_chance": np.clip(-np.log10(max(trigger.false_alarms, 1e-30)), 1, 4),
         "antennas": np.log(np.count_nonzero(measured.view.by_antenna.closure_response)),
@@ -90,13 +91,13 @@ def _describe_focus(measured: Measured) -> Features:
     """How much like one point it is. Noise alone scatters the antennas by `antenna_error`."""
     focus = measured.focus
     return {
-        "focus_snr": np.log(focus.snr / measured.trigger.significance),
+        "focus_snr": np.log(np.clip(focus.snr / measured.trigger.significance, 0.3, 10)),
         "explained": np.clip(focus.explained, 0, 2),
         "unevenness": np.arcsinh(5 * focus.unevenness),
         "phase_scatter": np.arcsinh(5 * focus.phase_scatter_rad),
         "antenna_error": np.arcsinh(5 * focus.antenna_error),
         "bend": np.arcsinh(5 * focus.bend_rad),
-        "bend_sigmas": np.arcsinh(focus.bend_sigmas / 3),
+        "bend_sigmas": np.arcsinh(np.clip(focus.bend_sigmas, 0, 30) / 3),
     }
 
 
@@ -120,7 +121,7 @@ def _describe_what_else_changed(measured: Measured) -> Features:
         "has_others": np.isfinite(others.change),
         "others": np.log1p(others.count),
         "others_change": np.arcsinh(np.clip(others.change, -1, 1) / _SMALL_SHARE),
-        "others_upset": np.arcsinh(abs(others.change) / (10 * _SMALL_SHARE)),
+        "others_upset": np.arcsinh(np.clip(abs(others.change), 0, 3) / (10 * _SMALL_SHARE)),
         "others_change_sigmas": np.arcsinh(others.change / np.hypot(others.error, others.scatter)),
         "others_change_over_own": np.arcsinh(3 * others.change / share),
         "others_scatter_over_own": np.arcsinh(10 * others.scatter / share),
@@ -196,10 +197,11 @@ def _describe_steady_sky(measured: Measured) -> Features:
     if not isinstance(measured, Measurement):
         return dict.fromkeys(names, 0.0)
     steady, excess = measured.steady, np.float64(measured.steady.excess_power)
+    is_its_own = steady.share > _OUTSHINES  # then it is itself what was taken for the steady sky
     values = (
-        np.arcsinh(steady.overlap),
-        steady.overlap / np.sqrt(excess),
-        np.arcsinh(steady.antenna_chi2 / excess),
+        np.arcsinh(steady.overlap) * (not is_its_own),
+        steady.overlap / np.sqrt(excess) * (not is_its_own),
+        np.arcsinh(steady.antenna_chi2 / excess) * (not is_its_own),
         np.log(excess / steady.steady_power / measured.trigger.width) / 2,
         measured.mean_weight,
     )

@@ -96,7 +96,7 @@ def _draw_slots(
 
 
 def _draw_snr(rng: np.random.Generator, faintest: float) -> float:
-    return faintest * log_uniform(rng, 1, rng.choice([4, 30, 2000], p=[0.45, 0.4, 0.15]))
+    return faintest * log_uniform(rng, 1, rng.choice([4, 30, 1e3, 1e5], p=[0.42, 0.4, 0.12, 0.06]))
 
 
 def _draw_sky_kind(rng: np.random.Generator, backdrop: Backdrop, phased: bool) -> str:
