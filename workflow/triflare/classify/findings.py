@@ -81,7 +81,7 @@ def signal_to_noise(measured: Measured) -> float:
     if not isinstance(measured, Measurement):
         return measured.trigger.thermal_snr
     spectrum = measured.view.spectrum
-    return max(spectrum.sum() / np.sqrt(max(np.count_nonzero(spectrum), 1)), 1.0)
+    return max(spectrum.sum() / np.sqrt(np.count_nonzero(spectrum) or 1), 1.0)
 
 
 class _Timeline:

@@ -37,8 +37,8 @@ def draw_crossing(rng: np.random.Generator, cue: Cue) -> Emitter:
     against_sky_m_s = velocity_m_s - _with_the_sky(cue.setup, position_m)
     rate_rad_s = np.linalg.norm(against_sky_m_s) / np.linalg.norm(position_m)
     crossing_s = 2 * np.radians(cue.backdrop.radius_deg) / rate_rad_s
-    when = cue.when | {"width_s": min(max(cue.width, 3) * cue.step_s, crossing_s)}
-    track = {"position_m": position_m, "velocity_m_s": velocity_m_s}
+    when: dict[str, Any] = cue.when | {"width_s": min(max(cue.width, 3) * cue.step_s, crossing_s)}
+    track: dict[str, Any] = {"position_m": position_m, "velocity_m_s": velocity_m_s}
     return cue.at_strength(Emitter(**when, **track, **_draw_light(rng, cue.setup, 0.5)))
 
 
@@ -71,7 +71,7 @@ def draw_ground_transmitter(rng: np.random.Generator, cue: Cue) -> Emitter:
     distance_m = np.linalg.norm(antennas_m, axis=1).max() * log_uniform(rng, 1.2, 10)
     bearing = rng.uniform(0, 2 * np.pi)
     position_m = np.array([distance_m * np.sin(bearing), distance_m * np.cos(bearing), 20])
-    track = {"position_m": position_m, "velocity_m_s": np.zeros(3)}
+    track: dict[str, Any] = {"position_m": position_m, "velocity_m_s": np.zeros(3)}
     emitter = Emitter(**cue.when, **track, **_draw_light(rng, cue.setup, 0))
     return cue.at_strength(replace(emitter, shape="top_hat", smeared=False, swept=False))
 
@@ -79,7 +79,10 @@ def draw_ground_transmitter(rng: np.random.Generator, cue: Cue) -> Emitter:
 def _burst_from(rng: np.random.Generator, cue: Cue, towards: NDArray[np.float64]) -> Emitter:
     """The antennas' near side lobes differ by up to 2 dB rms."""
     position_m = _FAR_M * towards
-    track = {"position_m": position_m, "velocity_m_s": _with_the_sky(cue.setup, position_m)}
+    track: dict[str, Any] = {
+        "position_m": position_m,
+        "velocity_m_s": _with_the_sky(cue.setup, position_m),
+    }
     return cue.at_strength(Emitter(**cue.when, **track, **_draw_light(rng, cue.setup, 2)))
 
 
