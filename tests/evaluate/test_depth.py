@@ -2,10 +2,12 @@ import shutil
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from triflare.core.candidates import Candidate
+from triflare.core.candidates import Candidate, SearchResult
 from triflare.core.geometry import offset_to_radec_deg
+from triflare.evaluate.depth.labels import PULSE_KINDS, label_sky, label_table
 from triflare.evaluate.depth.matching import match_pulses
 from triflare.evaluate.depth.scenes import draw_scene
 from triflare.evaluate.depth.settings import EXTRA_NAMES, MODE_NAMES, DepthScene
@@ -111,3 +113,17 @@ def test_wsclean_finds_a_bright_pulse_near_its_thermal_snr_and_not_a_faint_one()
     found, _ = search_with_wsclean(replace(scene, truth=quiet_sky, pulses=pulses))
     assert [pulse["found"] for pulse in found] == [False, True]
     assert found[1]["significance"] == pytest.approx(15, rel=0.3)
+
+
+def test_labels_are_counted_for_clear_pulses_and_for_every_fault():
+    def nothing_found(vis):
+        return SearchResult(vis.setup, "matched", 0, 0.0, np.zeros(0), ())
+
+    sky = label_sky(TINY, "vla", "calibrated", 0, nothing_found)
+    case = {"method": "triflare", "mode": "vla", "gains": "calibrated"}
+    table = label_table([sky], pd.DataFrame([case | {"width": 1, "depth": 20.0}]))
+    totals = table.query("mode == 'all' and kind == 'all'").set_index("group")
+    is_pulse = sky.kind.isin(PULSE_KINDS)
+    clear = is_pulse & (sky.width == 1) & (sky.snr > 30)
+    assert totals.events.tolist() == [(~is_pulse).sum(), clear.sum()]
+    assert totals.share_right.tolist() == [1, 0]

@@ -18,6 +18,7 @@ from triflare.measure.closure_view import ClosureSums, ClosureView, relative
 from triflare.measure.light_curve import LightCurve
 from triflare.measure.measurements import Measurement
 from triflare.measure.positions import ORIGINS
+from triflare.measure.steady_sky import SteadyLikeness
 
 if TYPE_CHECKING:
     from triflare.classify.findings import Measured
@@ -27,6 +28,7 @@ Features = dict[str, float]
 _QUANTILES = (0, 0.15, 0.5, 0.85, 1)
 _LIMIT = 10.0
 _OUTSHINES = 3.0
+_NO_LIKENESS = SteadyLikeness(*[np.nan] * 5)
 _NARROWEST = 1 / 16  # of the band: that of the image search's windows
 _SIDE_LOBES = 10.0  # the highest in a field are within this factor of their source
 _SMALL_SHARE = 0.01  # changes well below this count as none
@@ -193,19 +195,21 @@ def _describe_antennas(view: ClosureView) -> Features:
 
 def _describe_steady_sky(measured: Measured) -> Features:
     """How far a closure trigger is the steady sky scaled: by one factor, or by one an antenna."""
-    names = "steady_sigmas", "steady_likeness", "gain_likeness", "steady_share", "mean_weight"
-    if not isinstance(measured, Measurement):
-        return dict.fromkeys(names, 0.0)
-    steady, excess = measured.steady, np.float64(measured.steady.excess_power)
-    is_its_own = steady.share > _OUTSHINES  # then it is itself what was taken for the steady sky
-    values = (
-        np.arcsinh(steady.overlap) * (not is_its_own),
-        steady.overlap / np.sqrt(excess) * (not is_its_own),
-        np.arcsinh(steady.antenna_chi2 / excess) * (not is_its_own),
-        np.log(excess / steady.steady_power / measured.trigger.width) / 2,
-        measured.mean_weight,
-    )
-    return dict(zip(names, values, strict=True))
+    steady, width, mean_weight = _NO_LIKENESS, 1, 0.0
+    if isinstance(measured, Measurement):
+        steady, width, mean_weight = measured.steady, measured.trigger.width, measured.mean_weight
+    excess = np.float64(steady.excess_power)
+    # An event that outshines the steady sky is itself most of what was taken for that.
+    overlap, chi2 = np.multiply([steady.overlap, steady.antenna_chi2], steady.share < _OUTSHINES)
+    is_tiny = 1 / (1 + (steady.share / (2 * _SMALL_SHARE)) ** 2)
+    return {
+        "steady_sigmas": np.arcsinh(overlap),
+        "steady_likeness": overlap / np.sqrt(excess),
+        "gain_likeness": np.arcsinh(chi2 / excess),
+        "steady_share": np.log(excess / steady.steady_power / width) / 2,
+        "flicker_of_gains": np.clip(overlap / 3 - 0.5, 0, 1) * is_tiny,
+        "mean_weight": mean_weight,
+    }
 
 
 def _describe_light_curve(curve: LightCurve) -> Features:

@@ -108,7 +108,8 @@ def _draw_other_kind(rng: np.random.Generator, backdrop: Backdrop, phased: bool)
     """A swell of a sky that is all one source is that source's flare, so it is not drawn."""
     powers = np.array([source.flux**2 for source in backdrop.sources])
     is_crowded = bool(powers.max(initial=0) <= 0.7 * powers.sum())
-    kinds = *_FAULTS, *_INTERFERENCE, *_NEED_PHASES * 2 * phased, *["sky_swell"] * 2 * is_crowded
+    like_a_flare = ["sky_swell"] * 2 if is_crowded else ["scale_jump"] * 4 * phased + ["gain_swell"]
+    kinds = *_FAULTS, *_INTERFERENCE, *_NEED_PHASES * 2 * phased, *like_a_flare
     return str(rng.choice(kinds))
 
 

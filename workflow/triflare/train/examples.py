@@ -30,7 +30,7 @@ NOISE, ARTEFACT = "noise", "artefact"  # kinds of row that are none of the injec
 _FALSE_ALARMS = 2.0  # a loose cut, so that the scenes also give examples of noise
 _BEYOND_CHANCE = 0.002  # false alarms; a row below this is never called noise
 _WITHIN_CHANCE = 0.05  # and one above it is not blamed on a fault that merely shares its time
-_SHARES = {"real sky": 0.1, "drift": 0.14, "vlbi": 0.1, "closure": 0.66}  # of the scenes
+_SHARES = {"real sky": 0.1, "drift": 0.25, "vlbi": 0.1, "closure": 0.55}  # of the scenes
 _OWN_SHARE = 0.5  # of the scenes, when the user gives an array or a background
 
 
@@ -96,11 +96,9 @@ def draw_scene(rng: np.random.Generator, own: Array | Background | None = None) 
     sort = rng.choice(list(_SHARES), p=list(_SHARES.values()))
     if sort == "closure":
         return scenes.closure_scene(rng, draw_array(rng))
-    return {
-        "real sky": scenes.real_sky_scene,
-        "drift": scenes.drift_scene,
-        "vlbi": scenes.vlbi_scene,
-    }[sort](rng)
+    if sort == "real sky":
+        return scenes.real_sky_scene(rng)
+    return scenes.drift_scene(rng) if sort == "drift" else scenes.vlbi_scene(rng)
 
 
 def harvest(scene: scenes.Scene) -> list[tuple[Features, str]]:

@@ -52,21 +52,24 @@ def closure_scene(rng: np.random.Generator, array: Array) -> Scene:
     backdrop = Backdrop(setup, 1.0, draw_steady_sources(rng, setup))
     has_pulsar = rng.random() < _PULSARS / 2
     lasting = [draw_pulsar(rng, backdrop)] if has_pulsar else cast_lasting(rng, backdrop, 0.3)
-    return _observe(rng, backdrop, lasting, calibrated)
+    brief = cast_events(rng, backdrop, phased=calibrated, imaged=False)
+    return _observe(rng, backdrop, lasting + brief, calibrated)
 
 
 def drift_scene(rng: np.random.Generator) -> Scene:
-    """Its bandpass is never quite still."""
+    """Its bandpass is never quite still, and in half of them nothing else happens."""
     backdrop = draw_drift_scan(rng)
     restless = [draw_event(rng, "restless_bandpass", backdrop, step=0)]
-    return _observe(rng, backdrop, restless, calibrated=False)
+    brief = cast_events(rng, backdrop, phased=False, imaged=False) if rng.random() < 0.5 else []
+    return _observe(rng, backdrop, restless + brief, calibrated=False)
 
 
 def vlbi_scene(rng: np.random.Generator) -> Scene:
     """Its gains are always restless, and each station misses some of the scans."""
     backdrop = draw_vlbi(rng)
     restless = [draw_event(rng, "restless_gains", backdrop, step=0)]
-    scene = _observe(rng, backdrop, restless, calibrated=False)
+    brief = cast_events(rng, backdrop, phased=False, imaged=False) if rng.random() < 0.5 else []
+    scene = _observe(rng, backdrop, restless + brief, calibrated=False)
     vis, (first, second) = scene.visibilities, antenna_pairs(backdrop.setup.n_antennas)
     observes = rng.random((vis.setup.scan[-1] + 1, vis.setup.n_antennas)) > 0.2
     observes[:, :4] = True
@@ -83,9 +86,8 @@ def staged_scene(rng: np.random.Generator, background: Background) -> Scene:
 
 
 def _observe(
-    rng: np.random.Generator, backdrop: Backdrop, lasting: list[Event], calibrated: bool
+    rng: np.random.Generator, backdrop: Backdrop, events: list[Event], calibrated: bool
 ) -> Scene:
-    events = lasting + cast_events(rng, backdrop, phased=calibrated, imaged=False)
     from_outside = Emission | Series | Scintillation
     sky = observe_sky(backdrop.setup, backdrop.sources)
     for event in events:

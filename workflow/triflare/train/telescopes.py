@@ -19,7 +19,7 @@ _IMAGED_SAMPLES = 110_000  # of baseline, step and channel, so that a scene take
 
 
 def draw_real_sky(rng: np.random.Generator, raw: bool) -> RealSky:
-    """A crowded field that can be imaged, whose brightest source has 0.02 to 50 times the noise
+    """A field that can be imaged, mostly a crowded one, whose brightest source has 0.02 to 50 times the noise
     of a visibility."""
     dish_m, n_antennas = log_uniform(rng, 4, 25), int(log_uniform(rng, 10, 49))
     array = random_array(rng, n_antennas, dish_m * log_uniform(rng, 15, 70), dish_m)
@@ -36,7 +36,7 @@ def draw_real_sky(rng: np.random.Generator, raw: bool) -> RealSky:
         sefd_jy=1.0,
         beam_fwhm_deg=2 * np.degrees(half_power_radius_rad(centre_hz, array.dish_diameter_m)),
         ra_deg=DAY_RA_DEG,
-        n_sources=int(log_uniform(rng, 3, 40)),
+        n_sources=1 if rng.random() < 0.2 else int(log_uniform(rng, 2, 40)),
     )
     plan = plan_real_sky(rng, mode, raw=raw, extras=[e for e in EXTRAS if rng.random() < 0.25])
     noise_jy = plan.sky.components.flux_jy[0] / log_uniform(rng, 0.02, 50)
