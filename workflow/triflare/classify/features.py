@@ -201,13 +201,16 @@ def _describe_steady_sky(measured: Measured) -> Features:
     excess = np.float64(steady.excess_power)
     # An event that outshines the steady sky is itself most of what was taken for that.
     overlap, chi2 = np.multiply([steady.overlap, steady.antenna_chi2], steady.share < _OUTSHINES)
+    likeness = overlap / np.sqrt(excess)
     is_tiny = 1 / (1 + (steady.share / (2 * _SMALL_SHARE)) ** 2)
     return {
         "steady_sigmas": np.arcsinh(overlap),
-        "steady_likeness": overlap / np.sqrt(excess),
+        "steady_likeness": likeness,
         "gain_likeness": np.arcsinh(chi2 / excess),
         "steady_share": np.log(excess / steady.steady_power / width) / 2,
-        "flicker_of_gains": np.clip(overlap / 3 - 0.5, 0, 1) * is_tiny,
+        "flicker_of_gains": np.clip(overlap / 3 - 0.5, 0, 1)
+        * is_tiny
+        * np.clip(likeness / 0.4, 0, 1),
         "mean_weight": mean_weight,
     }
 

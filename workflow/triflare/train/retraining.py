@@ -28,13 +28,20 @@ def split_examples(examples: Examples) -> Split:
 
 
 def choose_lessons(examples: Examples) -> LabelledFeatures:
-    """Rows of the image search are dear to make, and few, so each is shown twice. A pulse that was
-    wrongly measured as near or moving is not shown: no row may contradict its own remark."""
-    samples = examples.labelled
-    repeats = np.where(examples.column("by_image") > 0, 2, 1)
-    repeats *= (samples.labels != CLASSES.index("transient")) | (
-        examples.column("not_a_source") == 0
+    """Rows of the image search are dear to make, and few, so each is shown twice.
+
+    Rows whose class contradicts all that was measured of them are not shown: a pulse that was taken
+    for near or moving, and a fault that shows only as one placed steady source that brightens.
+    """
+    samples, column = examples.labelled, examples.column
+    is_variation = (column("from_field") > 0) & (column("rise") < np.log(1 / 3))
+    is_variation &= np.maximum(column("all_rises_alike"), column("others_rise_alike")) < 0.3
+    contradicts = np.where(
+        samples.labels == CLASSES.index("transient"),
+        column("not_a_source") > 0,
+        is_variation & (samples.labels == CLASSES.index("rfi")),
     )
+    repeats = np.where(column("by_image") > 0, 2, 1) * ~contradicts
     return LabelledFeatures(
         samples.features.repeat(repeats, axis=0), samples.labels.repeat(repeats)
     )

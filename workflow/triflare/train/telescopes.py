@@ -19,8 +19,8 @@ _IMAGED_SAMPLES = 110_000  # of baseline, step and channel, so that a scene take
 
 
 def draw_real_sky(rng: np.random.Generator, raw: bool) -> RealSky:
-    """A field that can be imaged, mostly a crowded one, whose brightest source has 0.02 to 50 times the noise
-    of a visibility."""
+    """A field that can be imaged, mostly a crowded one. Its brightest source has 0.02 to 50 times
+    the noise of a visibility."""
     dish_m, n_antennas = log_uniform(rng, 4, 25), int(log_uniform(rng, 10, 49))
     array = random_array(rng, n_antennas, dish_m * log_uniform(rng, 15, 70), dish_m)
     per_step = _IMAGED_SAMPLES / (len(array.antenna_names) ** 2 / 2)
