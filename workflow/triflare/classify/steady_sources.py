@@ -29,7 +29,8 @@ def measure_rise(facts: Facts) -> float:
     first = facts.trigger.start - facts.curve.steps.start
     sigmas = np.nan_to_num(facts.curve.flux[first : first + facts.trigger.width])
     peak_over_mean = max((sigmas.max() - _SIGMAS) / max(sigmas.mean(), 1), 1)
-    return facts.steady.share / power_share * peak_over_mean
+    # A filter sees only part of a long pulse, but no source rises by less than all the data do.
+    return float(np.fmax(facts.steady.share / power_share * peak_over_mean, facts.scale.change))
 
 
 def is_shared(facts: Facts) -> bool:

@@ -19,6 +19,7 @@ from triflare.detect.trials import Block, list_blocks, list_levels
 from triflare.detect.triggers import Detections, Trigger
 
 _BATCH_VALUES = 4_000_000  # visibilities cut out in one walk, which bounds the memory
+_CALM = 1.5  # times the lower quartile of the power; a long pulse is no steady sky
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Cutout:
     trigger: Trigger
     source: VisibilitySource  # without the brighter events that were taken out before it was found
     filtered: NDArray[np.complex64]  # (trigger's band, polarisation, baseline) in noise units
-    steady: NDArray[np.complex64]  # as filtered: the mean over the trial's steps, over `noise`
+    steady: NDArray[np.complex64]  # as filtered: the mean of the calm steps read, over `noise`
     variance: NDArray[np.float32]  # as filtered: its expected |value|^2 without the event
     inverse_rms: NDArray[np.float32]  # as filtered: one over the noise of a sample of weight 1
     noise: NDArray[np.float32]  # as filtered: that of a typical sample, in the data's unit; or 0
@@ -136,5 +137,13 @@ def _take(
     data, weight = filtered.data[steps], filtered.weight[steps]
     per_sigma = filtered.inverse_rms * np.sqrt(weight.max(axis=0, initial=0))
     cutout.noise[where] = 1 / np.where(per_sigma > 0, per_sigma, np.inf)
-    mean = (data * weight).sum(axis=0) / np.where(per_sigma > 0, weight.sum(axis=0), 1)
-    cutout.steady[where] = mean * per_sigma
+    weight = weight * _find_calm(data * (per_sigma * (weight > 0)))[:, None]
+    total = weight.sum(axis=0)
+    cutout.steady[where] = (data * weight).sum(axis=0) / np.where(total > 0, total, 1) * per_sigma
+
+
+def _find_calm(sigmas: NDArray[np.complex64]) -> NDArray[np.bool_]:
+    """Which steps of (step, baseline) data have little more power than the quieter ones."""
+    power = np.vecdot(sigmas, sigmas).real / np.maximum(np.count_nonzero(sigmas, axis=1), 1)
+    known = np.sort(power[power > 0])
+    return power <= _CALM * known[len(known) // 4] if len(known) else power > 0
