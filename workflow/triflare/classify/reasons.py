@@ -63,7 +63,7 @@ def _list_signs(finding: Finding, features: Features, band_share: float) -> list
         f"it is the steady sky, changed by {_percent(exp(features['steady_share']))}": (
             abs(features["steady_likeness"]) / 0.6 * is_steady
         ),
-        "it is the steady sky, changed by a gain for each antenna": (
+        "a change of gain for each antenna explains it": (
             min(sinh(features["gain_likeness"]), 1.2)
         ),
         "its level does not return, as after a step": (1 - sinh(features["returns"])) / 0.7,

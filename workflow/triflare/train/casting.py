@@ -62,6 +62,16 @@ def cast_events(
     return events
 
 
+def cast_on_calibrator(rng: np.random.Generator, backdrop: Backdrop) -> list[Event]:
+    """With no other source to compare it with, only the noise tells a flare from a fault."""
+    kinds = "scale_jump", "scale_jump", "scale_jump", "gain_swell", "flare", "flare", "pulse"
+    return [
+        event
+        for step, width in _draw_slots(rng, backdrop.setup, (12, 16, 24))
+        for event in _draw(rng, str(rng.choice(kinds)), backdrop, step, width, _draw_snr(rng, 6))
+    ]
+
+
 def cast_lasting(rng: np.random.Generator, backdrop: Backdrop, share: float) -> list[Event]:
     """For that share of the scenes, something that goes on throughout."""
     kind = str(rng.choice([name for name, kind in KINDS.items() if kind.lasts]))

@@ -1,6 +1,6 @@
 """Labelled examples: what the search itself finds in scenes whose truth is known."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from math import nan
 
@@ -30,7 +30,13 @@ NOISE, ARTEFACT = "noise", "artefact"  # kinds of row that are none of the injec
 _FALSE_ALARMS = 2.0  # a loose cut, so that the scenes also give examples of noise
 _BEYOND_CHANCE = 0.002  # false alarms; a row below this is never called noise
 _WITHIN_CHANCE = 0.05  # and one above it is not blamed on a fault that merely shares its time
-_SHARES = {"real sky": 0.1, "drift": 0.25, "vlbi": 0.1, "closure": 0.55}  # of the scenes
+_SHARES = {
+    "real sky": 0.09,
+    "calibrator": 0.02,
+    "drift": 0.25,
+    "vlbi": 0.1,
+    "closure": 0.54,
+}  # of the scenes
 _OWN_SHARE = 0.5  # of the scenes, when the user gives an array or a background
 
 
@@ -94,11 +100,14 @@ def draw_scene(rng: np.random.Generator, own: Array | Background | None = None) 
             return scenes.staged_scene(rng, own)
         return scenes.closure_scene(rng, own)
     sort = rng.choice(list(_SHARES), p=list(_SHARES.values()))
-    if sort == "closure":
-        return scenes.closure_scene(rng, draw_array(rng))
-    if sort == "real sky":
-        return scenes.real_sky_scene(rng)
-    return scenes.drift_scene(rng) if sort == "drift" else scenes.vlbi_scene(rng)
+    makers: dict[str, Callable[[np.random.Generator], scenes.Scene]] = {
+        "real sky": scenes.real_sky_scene,
+        "calibrator": scenes.calibrator_scene,
+        "drift": scenes.drift_scene,
+        "vlbi": scenes.vlbi_scene,
+        "closure": lambda rng: scenes.closure_scene(rng, draw_array(rng)),
+    }
+    return makers[sort](rng)
 
 
 def harvest(scene: scenes.Scene) -> list[tuple[Features, str]]:

@@ -15,8 +15,8 @@ from triflare.inject.sky_events import Scintillation
 from triflare.simulate.arrays import Array
 from triflare.simulate.sky import observe_sky
 from triflare.train.backgrounds import Background, draw_setup, draw_steady_sources, receive
-from triflare.train.casting import cast_events, cast_lasting, draw_pulsar
-from triflare.train.telescopes import draw_drift_scan, draw_real_sky, draw_vlbi
+from triflare.train.casting import cast_events, cast_lasting, cast_on_calibrator, draw_pulsar
+from triflare.train.telescopes import draw_calibrator, draw_drift_scan, draw_real_sky, draw_vlbi
 
 _PULSARS = 0.15  # of the real skies, and half as many of the other scenes
 _FEWEST_PHASED = 10  # antennas; with fewer, positions and the veto seldom work
@@ -54,6 +54,12 @@ def closure_scene(rng: np.random.Generator, array: Array) -> Scene:
     lasting = [draw_pulsar(rng, backdrop)] if has_pulsar else cast_lasting(rng, backdrop, 0.3)
     brief = cast_events(rng, backdrop, phased=calibrated, imaged=False)
     return _observe(rng, backdrop, lasting + brief, calibrated)
+
+
+def calibrator_scene(rng: np.random.Generator) -> Scene:
+    backdrop = draw_calibrator(rng)
+    scene = _observe(rng, backdrop, cast_on_calibrator(rng, backdrop), calibrated=True)
+    return replace(scene, imaged=True)
 
 
 def drift_scene(rng: np.random.Generator) -> Scene:

@@ -41,7 +41,7 @@ class DropoutSettings:
 @dataclass(frozen=True)
 class RetrainSettings:
     scenes: int = setting(
-        6800, "Simulated observations to draw examples from, about three from each.", minimum=50
+        6500, "Simulated observations to draw examples from, about three from each.", minimum=50
     )
     array: str = setting(
         "",

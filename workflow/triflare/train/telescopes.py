@@ -1,4 +1,4 @@
-"""Small observations of three sorts that random dishes on a few sources do not stand for."""
+"""Small observations of the sorts that random dishes on a few sources do not stand for."""
 
 from dataclasses import replace
 
@@ -19,8 +19,8 @@ _IMAGED_SAMPLES = 110_000  # of baseline, step and channel, so that a scene take
 
 
 def draw_real_sky(rng: np.random.Generator, raw: bool) -> RealSky:
-    """A field that can be imaged, mostly a crowded one. Its brightest source has 0.02 to 50 times
-    the noise of a visibility."""
+    """A crowded field that can be imaged. Its brightest source has 0.02 to 50 times the noise of a
+    visibility."""
     dish_m, n_antennas = log_uniform(rng, 4, 25), int(log_uniform(rng, 10, 49))
     array = random_array(rng, n_antennas, dish_m * log_uniform(rng, 15, 70), dish_m)
     per_step = _IMAGED_SAMPLES / (len(array.antenna_names) ** 2 / 2)
@@ -36,11 +36,19 @@ def draw_real_sky(rng: np.random.Generator, raw: bool) -> RealSky:
         sefd_jy=1.0,
         beam_fwhm_deg=2 * np.degrees(half_power_radius_rad(centre_hz, array.dish_diameter_m)),
         ra_deg=DAY_RA_DEG,
-        n_sources=1 if rng.random() < 0.2 else int(log_uniform(rng, 2, 40)),
+        n_sources=int(log_uniform(rng, 2, 40)),
     )
     plan = plan_real_sky(rng, mode, raw=raw, extras=[e for e in EXTRAS if rng.random() < 0.25])
     noise_jy = plan.sky.components.flux_jy[0] / log_uniform(rng, 0.02, 50)
     return replace(plan, mode=replace(mode, sefd_jy=noise_jy / mode.noise_jy))
+
+
+def draw_calibrator(rng: np.random.Generator) -> Backdrop:
+    """One source at the phase centre of a small array that can image it."""
+    array = random_array(rng, int(rng.integers(10, 20)), log_uniform(rng, 200, 500))
+    n_steps, n_channels = int(rng.integers(48, 97)), int(rng.choice([1, 4, 8]))
+    setup = plan_observation(array, n_steps=n_steps, n_channels=n_channels, bandwidth_hz=8e6)
+    return Backdrop(setup, 1.0, (Source(log_uniform(rng, 0.5, 20)),))
 
 
 def draw_drift_scan(rng: np.random.Generator) -> Backdrop:
