@@ -497,7 +497,7 @@ properties:
     properties:
       scenes:
         type: integer
-        default: 6400
+        default: 6500
         description: Simulated observations to draw examples from, about three from each.
         minimum: 50
       array:
