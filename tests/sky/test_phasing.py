@@ -153,6 +153,14 @@ def test_noise_residuals_and_data_without_uvw_are_untested():
         assert np.all(found.gains == 1)
 
 
+def test_untested_phases_lose_their_frame_once_a_model_replaces_them():
+    vis = calibrated(())
+    untested = phase(vis)
+    slight, wholly = (spoil(vis, phase_rad=size)[1] for size in (0.2, 10))
+    assert untested.checked_against(slight, RADIUS).position_error_rad == 0
+    assert untested.checked_against(wholly, RADIUS).position_error_rad == RADIUS
+
+
 def test_phases_that_change_at_every_step_fail():
     vis, _ = spoil(calibrated([Source(5)]), drift_rad=3, drift_period_s=7)
     assert phase(vis).state == "failed"

@@ -127,6 +127,7 @@ def _survey(
         phasing = phasing.centred_on(sky.offset, radii.half_power)
         chunk = read_chunk(source, chunk.steps, phasing.gains)
         sky = model_sky(chunk, radii.modelled, phasing, tuning)
+    phasing = phasing.checked_against(sky.bandpass, radii.half_power)
     searched = radii.searched(phasing.position_error_rad)
     whole_grid, _ = plan_grid(chunk.sampling, weight, searched, *_WHOLE_BAND_GRID)
     parts_grid, _ = plan_grid(chunk.sampling, weight, searched, *_PART_BAND_GRID)

@@ -25,6 +25,7 @@ from triflare.sky.phasing.solution import (
 from triflare.sky.phasing.stretch import FEWEST_STEPS, choose_stretches, widen
 
 _GOOD = 0.85  # of the coherence, or of the amplitude that solved phases give
+_KEPT_FRAME = 0.5  # of the coherence
 _CENTRED_SIGMAS = 5.0
 _OUTCOMES = {
     "good": ("good", "The given phases focus the steady sky, and are used as they are."),
@@ -32,6 +33,7 @@ _OUTCOMES = {
     "blind": ("solved", "The phases were solved on a bright source in the field."),
     "calibrator": ("solved", "The phases were solved on a calibrator, and focus the field's sky."),
     "unchecked": ("solved", "The phases are a calibrator's; no source in the field checks them."),
+    "adrift": ("solved", "The phases were fitted to a sky too faint to place the field."),
     "no data": ("untested", "There are too few data with uvw to test the phases."),
     "no sky": ("untested", "No steady source shows whether the phases are good."),
     "in doubt": ("untested", "The given phases fit the sky, but wrong ones could by chance."),
@@ -57,6 +59,14 @@ class Phasing:
     def steps(self) -> range:
         """The stretch on which the verdict and the gains hold."""
         return range(self.first_step, self.stop_step)
+
+    def checked_against(self, fitted: NDArray[np.complex64], radius: float) -> "Phasing":
+        """Given the gains that a model of the sky went on to fit. If they replaced phases that
+        could not be tested, the model chose its own frame, and only the beam limits that."""
+        if self.state != "untested" or _coherence_of_ones(fitted) > _KEPT_FRAME:
+            return self
+        state, remark = _OUTCOMES["adrift"]
+        return replace(self, state=state, remark=remark, position_error_rad=radius)
 
     def centred_on(self, sources: NDArray[np.float64], radius: float) -> "Phasing":
         """Placed again, knowing that (source, 2) offsets in this frame fill the primary beam."""
