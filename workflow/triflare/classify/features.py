@@ -41,6 +41,7 @@ def describe(setup: Setup, finding: Finding) -> Features:
         by_closure = {
             "sub_bands": np.log(len(setup.freq_hz)),
             "matrices": np.log(len(measured.view.by_matrix.closure)),
+            "never_returns": _never_returns(setup, measured),
             **_describe_spectrum(measured),
             **_describe_closure(measured.view.by_matrix),
             **_describe_antennas(measured.view),
@@ -213,6 +214,13 @@ def _describe_steady_sky(measured: Measured) -> Features:
         * np.clip(likeness / 0.4, 0, 1),
         "mean_weight": mean_weight,
     }
+
+
+def _never_returns(setup: Setup, measured: Measured) -> bool:
+    """Whether it is still high at an end of its light curve, though the scan goes on."""
+    steps, pulse = measured.curve.steps, measured.curve.pulse
+    scan = setup.scan_of(steps.start)
+    return scan.start < steps.start == pulse.start or pulse.stop == steps.stop < scan.stop
 
 
 def _describe_light_curve(curve: LightCurve) -> Features:

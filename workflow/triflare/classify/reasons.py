@@ -66,7 +66,8 @@ def _list_signs(finding: Finding, features: Features, band_share: float) -> list
         "a change of gain for each antenna explains it": (
             min(sinh(features["gain_likeness"]), 1.2)
         ),
-        "its level does not return, as after a step": (1 - sinh(features["returns"])) / 0.7,
+        "its level does not return, as after a step": (1 - sinh(features["returns"])) / 0.7
+        + features["never_returns"],
         "its light curve scatters all the time, far more than noise": (
             min((exp(features["restless"]) - 1.5) / 2, 1.5)
         ),

@@ -20,7 +20,15 @@ from triflare.inject.transients import Transient
 _STEPS_PER_EVENT = 12, 24, 48
 _STEPS_PER_IMAGED_EVENT = 6, 8, 16  # such a scene is dear, so it is packed more closely
 _IMAGE_THRESHOLD = 6.0  # about the thermal S/N that a small image search needs
-_FAULTS = (*FAULT_KINDS, "slewing", "off_source", "scale_jump", "scale_jump", "gain_swell")
+_FAULTS = (
+    *FAULT_KINDS,
+    "slewing",
+    "off_source",
+    "scale_jump",
+    "scale_jump",
+    "gain_swell",
+    "dropout",
+)
 _INTERFERENCE = (*EMITTER_KINDS, "random_baselines", "garbage", "hopping_bursts", "dense_bursts")
 # Only their phases tell these from a pulse, or a narrow burst in the sky from a transmitter:
 _NEED_PHASES = ("satellite", "aircraft", "sun", "ground_transmitter", "broadband_even")
@@ -131,6 +139,8 @@ def _draw(
     step = round(step) if width == 1 and rng.random() < 0.5 else step
     with suppress(InputError):
         width = max(width, 8) if kind.endswith("_bursts") else width
+        if kind in ("dropout", "off_source") and rng.random() < 0.5:  # its edges are steps
+            width = len(setup.mjd) * rng.uniform(0.15, 0.6)
         event = draw_event(rng, kind, backdrop, step=step, width=width, snr=snr)
         if isinstance(event, Emitter) and "narrowband" in kind and len(setup.freq_hz) >= 4:
             event = replace(event, response=event.response ** rng.random())  # down to an even one
