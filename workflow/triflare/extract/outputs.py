@@ -68,7 +68,9 @@ def write_files(
         if spectra:
             draw_extraction(scratch, spectra, curves, dm, folded)
     with atomic_path(folder / "light_curve.txt") as scratch:
-        scratch.write_text("\n".join(_describe(spectra, dm, folded, skipped)) + "\n", "utf-8")
+        scratch.write_text(
+            "\n".join(_describe(spectra, curves, dm, folded, skipped)) + "\n", "utf-8"
+        )
     columns = "mjd", *_FLUX_COLUMNS, "flux_unit", "phase", "observation"
     _write_table(folder / "light_curve.csv", columns, _list_steps(spectra, curves, folded))
 
@@ -97,6 +99,7 @@ def _write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[obj
 
 def _describe(
     spectra: Mapping[str, DynamicSpectrum],
+    curves: Mapping[str, Fluxes],
     dm: float,
     folded: Folded | None,
     skipped: Mapping[str, str],
@@ -112,5 +115,7 @@ def _describe(
             yield "The period is under two steps, so each step averages most of the profile away."
     for name, spectrum in spectra.items():
         yield f"\n{printable(name)}\n{spectrum.notes}"
+        if n_empty := np.isnan(curves[name].flux[:, 0]).sum():
+            yield f"{n_empty} of its {len(spectrum.setup.mjd)} steps have no data at the position."
     for name, reason in skipped.items():
         yield f"\n{printable(name)}\nSkipped: {printable(reason)}"
