@@ -45,7 +45,7 @@ class TakenCells:
         """The peaks among the pieces, counted as they were taken, that each lead an event.
 
         Such a piece touched none before it. If later ones join it to a higher peak, it must also
-        stand clear of those.
+        stand clear of those that touch it.
         """
         heights = np.array([leader["significance"] for leader in self._leaders])
         is_first = np.array([not touched for touched in self._touched], bool)
@@ -63,8 +63,9 @@ class TakenCells:
         group = np.array([find(piece) for piece in range(len(root))], int)
         highest, bridge = np.zeros((2, len(root)))
         np.maximum.at(highest, group[is_first], heights[is_first])
-        np.maximum.at(bridge, group[~is_first], np.abs(heights[~is_first]))
-        stands = (heights == highest[group]) | (heights > _OVER_BRIDGE * bridge[group])
+        for height, touched in zip(heights, self._touched, strict=True):
+            bridge[touched] = np.maximum(bridge[touched], abs(height))
+        stands = (heights == highest[group]) | (heights > _OVER_BRIDGE * bridge)
         return np.flatnonzero(is_first & stands).tolist()
 
 
