@@ -55,7 +55,8 @@ def remove_phase_slope(gains: NDArray, uv_m: NDArray, weight: NDArray) -> NDArra
 def _solve(cross: NDArray, power: NDArray, gains: NDArray) -> NDArray[np.complex128]:
     """Minimise sum w |V_ij - conj(g_i) g_j M_ij|^2, from the (sample, hand, baseline) sums of
     w V conj(M) and of w |M|^2. The level that all antennas' amplitudes share is solved too,
-    and then left to the sky."""
+    and then left to the sky. A model too faint to hold the gains leaves them as they were."""
+    start = gains
     n_samples, level = len(gains), np.ones((len(gains), 1, 1))
     amplitude, phase = np.abs(gains), np.unwrap(np.angle(gains), axis=0)
     for _ in range(_MAX_ROUNDS):
@@ -85,6 +86,8 @@ def _solve(cross: NDArray, power: NDArray, gains: NDArray) -> NDArray[np.complex
             value += _STEP * (smooth + origin - value)
         amplitude = amplitude.clip(min=_LEAST_AMPLITUDE)
         gains = amplitude * np.exp(1j * phase)
+        if max(amplitude.max(), level.max()) > 1 / _LEAST_AMPLITUDE:
+            return start
         if np.mean(typical * np.abs(level * gains - before) ** 2) < _SETTLED_SIGMAS**2:
             break
     return gains
