@@ -1,12 +1,12 @@
 # The experiment behind the table in docs/imaging.md.
-ABLATION_SKIES = 8  # each mode calibrated and raw
+ABLATION_SKIES = {"extended": 8, "bright": 4}  # how many of each kind
 
 
 rule ablation_sky:
     output:
-        RESULTS / "ablation/skies/{sky}.csv",
+        RESULTS / "ablation/skies/{kind}-{sky}.csv",
     log:
-        LOGS / "ablation/{sky}.log",
+        LOGS / "ablation/{kind}-{sky}.log",
     conda:
         ENVIRONMENT
     resources:
@@ -20,7 +20,10 @@ rule ablation_sky:
 
 rule ablation:
     input:
-        expand(rules.ablation_sky.output, sky=range(ABLATION_SKIES)),
+        [
+            expand(rules.ablation_sky.output, kind=kind, sky=range(n))
+            for kind, n in ABLATION_SKIES.items()
+        ],
     output:
         RESULTS / "ablation/ablation.csv",
     log:

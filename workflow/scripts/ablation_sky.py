@@ -1,4 +1,4 @@
-"""Search one small, harsh sky with each variant of the image search."""
+"""Search one sky with each variant of the image search."""
 
 from job import logged, snakemake
 
@@ -6,5 +6,6 @@ from triflare.evaluate.ablation import ablate_sky
 from triflare.evaluate.outputs import write_table
 
 with logged():
-    rows = ablate_sky(int(snakemake.wildcards.sky), snakemake.params.seed)
+    sky = snakemake.wildcards
+    rows = ablate_sky(sky.kind, int(sky.sky), snakemake.params.seed)
     write_table(snakemake.output[0], rows)

@@ -6,6 +6,7 @@ Triggers are scored before they are labelled, so that the network makes up for n
 from collections.abc import Sequence
 from dataclasses import replace
 from math import nan
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -50,15 +51,36 @@ _OF_THE_SEARCH = {  # these share one model
     "proposed peaks doubled": Tuning(peaks_per_step=2),
 }
 VARIANTS = _OF_THE_SEARCH | _OF_THE_MODEL
-_SCENE = DepthScene((1, 4, 12), 5, 6.0, 24.0, EXTRA_NAMES, n_channels=12, n_steps=36)
-_ANTENNAS = {"mwa": 48, "askap": 30, "meerkat": 30, "vla": 27}
+_SCENE = DepthScene((1, 4, 12), 5, 6.0, 24.0, n_channels=12, n_steps=36)
+_FALSE_ALARMS = 0.1
+
+
+class _Skies(NamedTuple):
+    """A kind of sky. Besides its faint pulses each has a bright one, and one of the faults."""
+
+    scene: DepthScene
+    n_antennas: tuple[int, ...]  # of each mode
+    source_sigmas: float  # the least flux of the brightest source, over one visibility's noise
+    bright_snr: tuple[float, float]
+    faults: tuple[str, ...]
+
+
 _FAULTS = "sky_swell", "ground_transmitter", "calibration_steps", "hopping_bursts", "off_source"
-_BRIGHT_SNR, _FALSE_ALARMS = (30, 3000), 0.1
+SKIES = {
+    "extended": _Skies(
+        replace(_SCENE, extras=EXTRA_NAMES), (48, 30, 30, 27), 0, (30, 3e3), _FAULTS
+    ),
+    "bright": _Skies(
+        _SCENE, (24, 14, 14, 16), 100, (1e4, 1e5), ("ground_transmitter", "sky_swell")
+    ),
+}
 
 
-def ablate_sky(number: int, seed: int, variants: Sequence[str] = (*VARIANTS,)) -> pd.DataFrame:
+def ablate_sky(
+    kind: str, number: int, seed: int, variants: Sequence[str] = (*VARIANTS,)
+) -> pd.DataFrame:
     """A row for each pulse and each stray under each variant."""
-    scene, vis = _observe(number, seed)
+    scene, vis = _observe(SKIES[kind], number, seed)
     pipeline, rows = Pipeline(vis), []
     masked = pipeline.with_mask([pipeline.flag()]).source
     shared = survey_sky(masked)
@@ -68,16 +90,18 @@ def ablate_sky(number: int, seed: int, variants: Sequence[str] = (*VARIANTS,)) -
         with pipeline.imaged(DetectSettings(), ImagingSettings(), LocaliseSettings(), sky) as done:
             assert done.images
             triggers = find_image_triggers(done.images, ImagingSettings(), _FALSE_ALARMS)
-        rows += [{"variant": name, "sky": number} | row for row in _score(scene, triggers)]
+        rows += [
+            {"skies": kind, "variant": name, "sky": number} | row for row in _score(scene, triggers)
+        ]
     return pd.DataFrame(rows)
 
 
 def ablation_table(rows: pd.DataFrame) -> pd.DataFrame:
-    """For each variant: the depth at each width, the share of pulses found, and the strays."""
+    """For each kind of sky and variant: the depth at each width, the pulses found, the strays."""
     table = []
-    for name, group in rows.groupby("variant", sort=False):
+    for (kind, name), group in rows.groupby(["skies", "variant"], sort=False):
         pulses = group[group.snr <= _SCENE.brightest].astype({"found": bool})
-        row = {"variant": name}
+        row = {"skies": kind, "variant": name}
         for width, alike in pulses.groupby("width"):
             columns = (alike[column].to_numpy() for column in ("snr", "found", "sky"))
             row[f"depth_{width:.0f}"] = fit_depth(*columns)[0]
@@ -86,18 +110,20 @@ def ablation_table(rows: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(table)
 
 
-def _observe(number: int, seed: int) -> tuple[Scene, Visibilities]:
-    """Faint pulses, a bright one, and a fault or interference. A mode's second sky is raw."""
+def _observe(skies: _Skies, number: int, seed: int) -> tuple[Scene, Visibilities]:
+    """The modes take turns, and a mode's second sky is raw."""
     turn, index = divmod(number, len(MODE_NAMES))
-    settings = replace(_SCENE, n_antennas=_ANTENNAS[MODE_NAMES[index]])
+    settings = replace(skies.scene, n_antennas=skies.n_antennas[index])
     # The skies of `seed` itself are kept for measuring the depth.
     scene = draw_scene(settings, MODE_NAMES[index], turn, raw=bool(turn % 2), seed=seed + 1)
     truth, rng = scene.truth, np.random.default_rng([seed, number])
+    flux_jy = max(truth.sky.components.flux_jy[0], skies.source_sigmas * truth.mode.noise_jy)
+    truth = truth.with_brightest(flux_jy)
     steps = rng.integers(4, len(truth.setup.mjd) - 4, 2).tolist()
-    snr = float(np.exp(rng.uniform(*np.log(_BRIGHT_SNR))))
+    snr = float(np.exp(rng.uniform(*np.log(skies.bright_snr))))
     bright = Pulse(1, snr, steps[0], draw_offset(rng, truth.mode.half_power_radius_deg))
     scene = replace(scene, pulses=(*scene.pulses, bright))
-    kind = _FAULTS[number % len(_FAULTS)]
+    kind = skies.faults[number % len(skies.faults)]
     fault = draw_event(rng, kind, truth.backdrop, step=steps[1], width=4, snr=200)
     pulses = [truth.pulse(p.snr, p.width, p.step, p.offset) for p in scene.pulses]
     return scene, truth.observe([*pulses, fault])

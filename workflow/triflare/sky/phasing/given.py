@@ -56,7 +56,7 @@ def examine_peak(sample: Sample, centre: ArrayLike = (0, 0)) -> Peak:
         offset,
         amplitude=float(sums.real.sum(dtype=float)),
         contrast=height / rms,
-        chance=n_beams * chance_of_alignment(_mean_cosine(whole), np.count_nonzero(whole) - 1),
+        chance=n_beams * chance_of_alignment(_mean_cosine(whole), int(np.count_nonzero(whole)) - 1),
         coherence=max(_mean_cosine(by_antenna), 0) ** 2,
     )
 
