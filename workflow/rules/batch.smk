@@ -101,3 +101,7 @@ def rereading(memory_mb):
     return lambda wildcards, attempt: memory_mb(wildcards, attempt) + retried(
         held_mb(PLANS[wildcards.observation]), attempt
     )
+
+
+def position_to_extract(wildcards):
+    return CONFIG.extract.at or sys.exit("config: extract.at is empty; give a position to extract")

@@ -2,10 +2,6 @@
 LIGHT_CURVE = RESULTS / "light_curve.csv"
 
 
-def position_to_extract(wildcards):
-    return CONFIG.extract.at or sys.exit("config: extract.at is empty; give a position to extract")
-
-
 rule extract_part:
     input:
         visibilities=parts_of("ingest"),
