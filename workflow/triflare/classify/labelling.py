@@ -24,7 +24,7 @@ from triflare.core.products import load
 from triflare.core.visibilities import Setup, VisibilitySource
 from triflare.detect.methods import METHODS
 from triflare.measure.evidence import Subject, add_evidence
-from triflare.measure.measurements import Measurement, Measurements
+from triflare.measure.measurements import Measurement, Measurements, sky_models
 
 if TYPE_CHECKING:  # a search without images loads none of their code
     from triflare.imaging.product import StoredImages
@@ -54,6 +54,7 @@ def classify_triggers(
         for finding, passes in zip(findings, posteriors, strict=True)
     ]
 
+    sky = sky_models(source, images)
     by_closure: dict[int, Subject] = {}
     for row in order_for_pictures(candidates)[: settings.max_pictures]:
         if isinstance(basis := findings[row].basis, Measurement):
@@ -61,7 +62,9 @@ def classify_triggers(
         elif images:
             from triflare.measure.image_evidence import add_image_evidence
 
-            candidates[row] = add_image_evidence(images, candidates[row], basis, posteriors[row])
+            candidates[row] = add_image_evidence(
+                images, sky, candidates[row], basis, posteriors[row]
+            )
     with_evidence = add_evidence(source, list(by_closure.values()), detections, threads, images)
     for row, candidate in zip(by_closure, with_evidence, strict=True):
         candidates[row] = candidate

@@ -29,11 +29,15 @@ class Evidence:
 
     phase_centre_rad: NDArray[np.float64]  # (2,) ICRS
     time_s: NDArray[np.float64]  # (time,) from the event's centre
-    light_curve: NDArray[np.float32]  # (time,) dedispersed, in sigmas
-    dynamic_spectrum: NDArray[np.float32]  # (band, time) dedispersed, in sigmas
+    light_curve: NDArray[np.float32]  # (time,) dedispersed, above the steady level
+    dynamic_spectrum: NDArray[np.float32]  # (band, time) likewise
     closure_products: NDArray[np.complex64]  # (composite band, perimeter bin) in noise units
     antenna_amplitudes: NDArray[np.float32]  # (antenna,) 1 when all receive it equally
     posteriors: NDArray[np.float32]  # (dropout pass, class)
+    # With these errors the two are in the data's unit, and without them in sigmas:
+    light_curve_error: NDArray[np.float32] | None = None
+    dynamic_spectrum_error: NDArray[np.float32] | None = None
+    steady_sky: NDArray[np.float32] | None = None  # in flux, on the pixels of the candidate's image
     # The filtered visibilities, which only results stored by earlier releases hold:
     filtered: NDArray[np.complex64] = field(default_factory=lambda: np.empty((0, 0, 0), "c8"))
     variance: NDArray[np.float32] = field(default_factory=lambda: np.empty((0, 0, 0), "f4"))

@@ -9,14 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triflare.core.candidates import Candidate, Evidence
+from triflare.core.geometry import radec_deg_to_direction
 from triflare.core.visibilities import SECONDS_PER_DAY, VisibilitySource
-from triflare.detect.triggers import Detections
+from triflare.detect.triggers import Detections, Trigger
+from triflare.measure.beamforming import form_spectrum
 from triflare.measure.closure_view import bin_closure_products, view_closure
 from triflare.measure.cutouts import Cutout, cut_out_triggers
+from triflare.measure.flux_pictures import in_flux
 from triflare.measure.fringes import Fringes
 from triflare.measure.light_curve import measure_dynamic_spectrum
 from triflare.measure.measurements import Measurement, sky_models
 from triflare.measure.positions import image_source
+from triflare.measure.steady_image import add_steady_sky
 from triflare.measure.steady_sky import SkyModels
 
 if TYPE_CHECKING:
@@ -33,7 +37,7 @@ def add_evidence(
     images: "StoredImages | None" = None,
 ) -> list[Candidate]:
     """The candidates with their `evidence` and `image`, and otherwise as they were."""
-    triggers = [measurement.trigger for _, measurement, _ in subjects]
+    triggers = [_choose_trial(measurement) for _, measurement, _ in subjects]
     sky = sky_models(source, images)
     done: dict[int, Candidate] = {}
     with ThreadPoolExecutor(threads) as pool:
@@ -47,15 +51,29 @@ def add_evidence(
     return [done[index] for index in range(len(subjects))]
 
 
+def _choose_trial(measurement: Measurement) -> Trigger:
+    """The trigger's, but over the whole band if it has a flux, for its dynamic spectrum."""
+    trigger, has_flux = measurement.trigger, np.isfinite(measurement.brightness.flux)
+    return replace(trigger, bands=trigger.bands | has_flux)
+
+
+def _narrow(cutout: Cutout, trigger: Trigger) -> Cutout:
+    """To the trigger's own bands."""
+    names, own = ("filtered", "steady", "variance", "inverse_rms", "noise"), trigger.bands
+    arrays = {name: getattr(cutout, name)[own[cutout.trigger.bands]] for name in names}
+    return replace(cutout, trigger=trigger, **arrays)
+
+
 def _gather(
     source: VisibilitySource,
     sky: SkyModels,
-    cutout: Cutout,
+    wide: Cutout,
     candidate: Candidate,
     measurement: Measurement,
     posteriors: NDArray[np.float32],
 ) -> Candidate:
     curve, location = measurement.curve, measurement.location
+    cutout = _narrow(wide, measurement.trigger)
     fringes, centre_rad = Fringes.of(source, cutout, sky.gains(cutout), curve.centre)
     evidence = Evidence(
         phase_centre_rad=centre_rad,
@@ -66,5 +84,12 @@ def _gather(
         antenna_amplitudes=np.sqrt(measurement.view.illumination.clip(min=0), dtype=np.float32),
         posteriors=posteriors,
     )
-    image = image_source(fringes, centre_rad, location) if location.origin == "field" else None
-    return replace(candidate, evidence=evidence, image=image)
+    if np.isfinite(measurement.brightness.flux):
+        direction = radec_deg_to_direction(location.ra_deg, location.dec_deg, centre_rad)
+        fluxes = form_spectrum(wide.source, wide, sky.gains(wide), direction, curve.steps)
+        evidence = in_flux(evidence, source.setup, candidate, fluxes, measurement.bands)
+    candidate = replace(candidate, evidence=evidence)
+    if location.origin != "field":
+        return candidate
+    candidate = replace(candidate, image=image_source(fringes, centre_rad, location))
+    return add_steady_sky(source, sky, candidate, curve.steps)

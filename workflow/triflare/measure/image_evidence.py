@@ -12,13 +12,17 @@ from triflare.core.visibilities import SECONDS_PER_DAY
 from triflare.imaging.product import StoredImages
 from triflare.imaging.pulses import SAME_PLACE_RAD
 from triflare.measure.closure_view import relative
+from triflare.measure.flux_pictures import in_flux
 from triflare.measure.image_fringes import phase_trial
-from triflare.measure.in_images import ImageMeasurement, measure_spectra
+from triflare.measure.in_images import ImageMeasurement, cut_trial, measure_spectra
 from triflare.measure.positions import close_up
+from triflare.measure.steady_image import add_steady_sky
+from triflare.measure.steady_sky import SkyModels
 
 
 def add_image_evidence(
     images: StoredImages,
+    sky: SkyModels,
     candidate: Candidate,
     measurement: ImageMeasurement,
     posteriors: NDArray[np.float32],
@@ -40,6 +44,10 @@ def add_image_evidence(
         antenna_amplitudes=power.clip(min=0).astype(np.float32),
         posteriors=posteriors,
     )
+    if np.isfinite(measurement.brightness.flux):
+        *_, bands = cut_trial(spectra, trigger.trial, field.band.subbands(trigger.trial.window))
+        evidence = in_flux(evidence, setup, candidate, spectra.fluxes, bands)
     finest_rad = np.radians(measurement.beam_deg) / SAME_PLACE_RAD
     image = close_up(phased, centre_rad, measurement.location, 1 / finest_rad)
-    return replace(candidate, evidence=evidence, image=image)
+    candidate = replace(candidate, evidence=evidence, image=image)
+    return add_steady_sky(images, sky, candidate, field.steps[spectra.steps].tolist())

@@ -13,6 +13,7 @@ from triflare.measure.changes import Curves, measure_changes
 from triflare.measure.cutouts import Cutout
 from triflare.measure.steady_sky import OtherSources, SkyModels
 from triflare.sky.chunk import baseline_gains
+from triflare.sky.model import SteadySky
 from triflare.sky.point_sources import beam_axes
 from triflare.sky.survey import ImagingPlan
 
@@ -37,6 +38,9 @@ class ImagedSky(SkyModels):
         for index in images.imaged_fields:
             self._field_of[images.sky.fields[index].field.steps] = index
         self._witnesses = lru_cache(8)(lambda index: _follow_brightest(images.field(index)))
+
+    def model(self, step: int) -> SteadySky | None:
+        return plan.sky if (plan := self._plan(step)) else None
 
     def gains(self, cutout: Cutout) -> NDArray[np.complex64]:
         if plan := self._plan(cutout.trigger.start):

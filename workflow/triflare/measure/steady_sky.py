@@ -3,6 +3,7 @@ sources in it did at the time."""
 
 from dataclasses import dataclass
 from math import nan
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,9 @@ from numpy.typing import NDArray
 from triflare.core.baselines import to_matrix
 from triflare.core.visibilities import VisibilitySource
 from triflare.measure.cutouts import Cutout
+
+if TYPE_CHECKING:
+    from triflare.sky.model import SteadySky
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,10 @@ class SkyModels:
 
     def __init__(self, source: VisibilitySource) -> None:
         self.as_read = source  # with the steady sky in it
+
+    def model(self, step: int) -> "SteadySky | None":
+        """The one that was subtracted from that step."""
+        return None
 
     def gains(self, cutout: Cutout) -> NDArray[np.complex64]:
         """conj(g_i) g_j, in the shape of `cutout.filtered`."""

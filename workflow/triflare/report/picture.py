@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from triflare.core.candidates import CLASSES, Candidate, Evidence
+from triflare.core.robust import MEDIAN_SIGMAS
 from triflare.core.visibilities import Setup
 from triflare.report.panels import CELL_HEIGHT, CELL_WIDTH, COLUMNS, HEADING, HEIGHT, WIDTH
 from triflare.report.table import Row, printable
@@ -24,15 +25,17 @@ CLASS_COLOURS = {
     "variable": "#007a5a",
     "rfi": "#d55e00",
 }
-PANELS = (  # title, x label and y label, row by row
-    ("Light curve", "time from the event (s)", "σ of one step"),
-    ("Closure products", "real (noise units)", "imaginary"),
-    ("Image", "east (arcmin)", "north (arcmin)"),
-    ("Dynamic spectrum", "time from the event (s)", "frequency (MHz)"),
-    ("Antenna amplitudes", "antenna", "relative amplitude"),
-    ("Class posteriors", "probability in each dropout pass", ""),
+TIME = "time from the event (s)"
+PANELS = (  # cell, top and height in pixels within it, title, x label and y label
+    (0, 27, 222, "Light curve", TIME, ""),
+    (1, 27, 222, "Image of the event", "east (arcmin)", "north (arcmin)"),
+    (2, 27, 222, "Steady sky", "east (arcmin)", "north (arcmin)"),
+    (3, 27, 222, "Dynamic spectrum", TIME, "frequency (MHz)"),
+    (4, 27, 222, "Closure products", "real (noise units)", "imaginary"),
+    (5, 27, 78, "Antenna amplitudes", "antenna", "relative"),
+    (5, 171, 78, "Class posteriors", "probability in each dropout pass", ""),
 )
-COLOUR_BARS = {"Image": "σ of the whole event", "Dynamic spectrum": "σ of one step and sub-band"}
+CELLS_WITH_COLOUR_BARS = 1, 2, 3
 ENGINEERING = EngFormatter(sep="")
 STYLE = {
     "font.size": 9,
@@ -60,20 +63,25 @@ def draw_all(subjects: Sequence[tuple[Row, Setup]]) -> dict[int, bytes]:
 class ColourBar:
     """Drawn once: only its ticks change from one picture to the next."""
 
-    def __init__(self, axes: Axes, label: str) -> None:
+    def __init__(self, axes: Axes) -> None:
         self.axes = axes
         ramp = np.linspace(0, 1, 256)[:, None]
         axes.imshow(ramp, cmap="magma", origin="lower", aspect="auto", extent=(0, 1, 0, 1))
-        axes.set(xticks=[], ylabel=label)
+        axes.set(xticks=[])
         axes.yaxis.tick_right()
         axes.yaxis.set_label_position("right")
-        axes.yaxis.set_label_coords(4.9, 0.5)
+        axes.yaxis.set_label_coords(5.3, 0.5)
 
-    def show(self, scale: Normalize) -> None:
-        even = scale.inverse(np.linspace(0, 0.93, 5))
-        ticks = np.unique([0, *(float(f"{sigmas:.1g}") for sigmas in even if sigmas >= 1)])
-        ticks = ticks[ticks <= scale.vmax]
+    def show(self, scale: Normalize, label: str) -> None:
+        low, high = np.asarray(scale.inverse([0.0, 1.0]))
+        if isinstance(scale, AsinhNorm):
+            even = np.asarray(scale.inverse(np.linspace(0, 0.93, 5)))
+            ticks = np.unique([0, *(float(f"{each:.1g}") for each in even if each > -low / 2)])
+        else:
+            ticks = np.asarray(MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high))
+        ticks = ticks[(low <= ticks) & (ticks <= high)]
         self.axes.set_yticks(np.asarray(scale(ticks)), [_tick_text(tick, 0) for tick in ticks])
+        self.axes.set_ylabel(label)
 
 
 class CandidateFigure:
@@ -83,27 +91,29 @@ class CandidateFigure:
         self.figure = Figure(figsize=(WIDTH / 100, HEIGHT / 100), dpi=100)
         self.canvas = FigureCanvasAgg(self.figure)
         self.axes, self.bars = [], []
-        for panel, (title, x_label, y_label) in enumerate(PANELS):
-            axes = self._add_axes(panel, 72, 222 if title in COLOUR_BARS else 284)
+        for cell, top, height, title, x_label, y_label in PANELS:
+            has_bar = cell in CELLS_WITH_COLOUR_BARS
+            axes = self._add_axes(cell, 72, top, 218 if has_bar else 284, height)
             self.axes.append(axes)
-            if title in COLOUR_BARS:
-                self.bars.append(ColourBar(self._add_axes(panel, 301, 10), COLOUR_BARS[title]))
+            if has_bar:
+                self.bars.append(ColourBar(self._add_axes(cell, 296, top, 10, height)))
             axes.set(title=title, xlabel=x_label, ylabel=y_label)
             for axis in (axes.xaxis, axes.yaxis):
                 whole = axis.get_label_text() == "antenna"
-                axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=whole))
+                most = 5 if axis is axes.xaxis or height > 100 else 2
+                axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10], integer=whole))
                 axis.set_major_formatter(_tick_text)
             # The labels' places are fixed, which spares measuring every tick.
-            axes.xaxis.set_label_coords(0.5, -0.11)
+            axes.xaxis.set_label_coords(0.5, -24 / height)
             axes.yaxis.set_label_coords(-46 / axes.bbox.width, 0.5)
         self.heading = self.figure.text(0.02, 0.955, "", size=13, weight="bold")
         self.summary = self.figure.text(0.02, 0.918, "", size=9.5)
 
-    def _add_axes(self, panel: int, left: int, width: int) -> Axes:
-        """`left` and `width` are in pixels, within the panel's cell."""
-        row, column = divmod(panel, COLUMNS)
-        x, y = column * CELL_WIDTH + left, HEIGHT - HEADING - (row + 1) * CELL_HEIGHT + 48
-        return self.figure.add_axes((x / WIDTH, y / HEIGHT, width / WIDTH, 222 / HEIGHT))
+    def _add_axes(self, cell: int, left: int, top: int, width: int, height: int) -> Axes:
+        """In pixels, within the cell."""
+        row, column = divmod(cell, COLUMNS)
+        x, y = column * CELL_WIDTH + left, HEIGHT - HEADING - row * CELL_HEIGHT - top - height
+        return self.figure.add_axes((x / WIDTH, y / HEIGHT, width / WIDTH, height / HEIGHT))
 
     def draw(self, row: Row, setup: Setup) -> bytes:
         """The candidate's picture as a PNG."""
@@ -119,11 +129,13 @@ class CandidateFigure:
             color=colour,
         )
         self.summary.set_text(_summary(row))
-        light_curve, closure_plane, image, spectrum, antennas, posteriors = self.axes
-        _light_curve(light_curve, candidate, evidence, colour)
-        _closure_plane(closure_plane, evidence, colour)
+        light_curve, image, steady_sky, spectrum, closure_plane, antennas, posteriors = self.axes
+        unit = printable(row.flux_unit) or "file's unit"
+        _light_curve(light_curve, candidate, evidence, colour, unit)
         _image(image, self.bars[0], candidate)
-        _dynamic_spectrum(spectrum, self.bars[1], evidence, setup)
+        _steady_sky(steady_sky, self.bars[1], candidate, evidence, unit)
+        _dynamic_spectrum(spectrum, self.bars[2], evidence, setup, unit)
+        _closure_plane(closure_plane, evidence, colour)
         _antennas(antennas, evidence, setup, colour)
         _posteriors(posteriors, evidence)
         png = io.BytesIO()
@@ -132,8 +144,9 @@ class CandidateFigure:
 
 
 def _tick_text(value: float, _: float) -> str:
-    """Short at any scale: 0.5, 200, 5k, 2M."""
-    text = f"{round(value, 12):g}" if abs(value) < 1000 else ENGINEERING(value)
+    """Short at any scale: 2m, 0.5, 200, 5k, 2M."""
+    is_plain = 1e-2 <= abs(value) < 1000 or abs(value) < 1e-12
+    text = f"{round(value, 12):g}" if is_plain else ENGINEERING(value)
     return text.replace("-", "−")
 
 
@@ -165,6 +178,12 @@ def _limits(values: np.ndarray, *always: float) -> tuple[float, float]:
     return shown.min() - margin, shown.max() + margin
 
 
+def _typical(values: np.ndarray) -> float:
+    """The median size of those that are known; 1 if that is 0."""
+    known = np.abs(values[np.isfinite(values)])
+    return float(np.median(known) if known.size else 0) or 1.0
+
+
 def _edges(centres: np.ndarray, half_width: float) -> np.ndarray:
     middles = (centres[1:] + centres[:-1]) / 2
     return np.concatenate([centres[:1] - half_width, middles, centres[-1:] + half_width])
@@ -175,28 +194,44 @@ def _time_edges(evidence: Evidence) -> np.ndarray:
     return _edges(evidence.time_s, np.median(steps) / 2 if len(steps) else 0.5)
 
 
-def _light_curve(axes: Axes, candidate: Candidate, evidence: Evidence, colour: str) -> None:
-    edges, (low, high) = _time_edges(evidence), _limits(evidence.light_curve, -2, 3)
+def _light_curve(
+    axes: Axes, candidate: Candidate, evidence: Evidence, colour: str, unit: str
+) -> None:
+    curve, error = _finite(evidence.light_curve), evidence.light_curve_error
+    noise = 1.0 if error is None else _typical(error)
+    peak = 0.0 if error is None else np.nan_to_num(candidate.flux)
+    edges, (low, high) = _time_edges(evidence), _limits(curve, -2 * noise, 3 * noise, peak)
+    axes.set_ylabel("σ of one step" if error is None else f"flux ({unit})")
+    if error is not None:
+        axes.vlines(evidence.time_s, curve - error, curve + error, color=colour, alpha=0.35, lw=0.8)
+        axes.plot(edges[[0, -1]], [peak, peak], color="0.4", linewidth=0.8, linestyle="--")
+        _note(axes, f"dashed: flux {candidate.flux:.3g} ± {candidate.flux_error:.2g}")
     half = candidate.width_s / 2
     axes.fill_between([-half, half], low, high, color=colour, alpha=0.12, linewidth=0)
     axes.plot(edges[[0, -1]], [0, 0], color="0.75", linewidth=0.8)
-    axes.plot(edges.repeat(2)[1:-1], evidence.light_curve.repeat(2), color=colour, linewidth=1.2)
+    axes.plot(edges.repeat(2)[1:-1], curve.repeat(2), color=colour, linewidth=1.2)
     axes.set(xlim=edges[[0, -1]], ylim=(low, high))
 
 
-def _dynamic_spectrum(axes: Axes, bar: ColourBar, evidence: Evidence, setup: Setup) -> None:
+def _dynamic_spectrum(
+    axes: Axes, bar: ColourBar, evidence: Evidence, setup: Setup, unit: str
+) -> None:
     # Sub-bands are stacked without the gaps between spectral windows, and labelled by frequency.
-    sigmas, edges = _finite(evidence.dynamic_spectrum), _time_edges(evidence)
-    n_bands = len(sigmas)
-    top = float(np.nanmax(sigmas, initial=4))
-    scale = AsinhNorm(linear_width=10, vmin=-2, vmax=top)  # faint structure shows beside bright
-    axes.pcolormesh(edges, np.arange(n_bands + 1), sigmas, norm=scale, cmap="magma")
+    values, edges = _finite(evidence.dynamic_spectrum), _time_edges(evidence)
+    n_bands, error = len(values), evidence.dynamic_spectrum_error
+    if error is None:  # faint structure shows beside bright
+        top = float(np.nanmax(values, initial=4))
+        scale: Normalize = AsinhNorm(linear_width=10, vmin=-2, vmax=top)
+    else:  # a noisy sub-band does not set the scale
+        noise = _typical(error)
+        scale = Normalize(-2 * noise, np.nanmax(values - 3 * error, initial=noise) + 3 * noise)
+    axes.pcolormesh(edges, np.arange(n_bands + 1), values, norm=scale, cmap="magma")
     bands = np.unique(np.linspace(0, n_bands - 1, 4).round().astype(int))
     freq_mhz = np.array([group.mean() for group in np.array_split(setup.freq_hz, n_bands)]) / 1e6
     decimals = int(np.clip(2 - np.log10(setup.bandwidth_hz.sum() / 1e6), 0, 3))
     axes.set_yticks(bands + 0.5, [f"{freq:.{decimals}f}" for freq in freq_mhz[bands]])
     axes.set(xlim=edges[[0, -1]], ylim=(0, n_bands), facecolor="0.7")  # grey where missing
-    bar.show(scale)
+    bar.show(scale, "σ of one step and sub-band" if error is None else f"flux ({unit})")
 
 
 def _closure_plane(axes: Axes, evidence: Evidence, colour: str) -> None:
@@ -218,13 +253,16 @@ def _antennas(axes: Axes, evidence: Evidence, setup: Setup, colour: str) -> None
 
 
 def _posteriors(axes: Axes, evidence: Evidence) -> None:
+    axes.set_yticks(range(len(CLASSES)), CLASSES)
+    axes.set(xlim=(-0.04, 1.04), ylim=(-0.5, len(CLASSES) - 0.5))
+    if not len(evidence.posteriors):
+        _note(axes, "not judged by the network")
+        return
     spread = np.linspace(-0.28, 0.28, len(evidence.posteriors))
     for place, (name, passes) in enumerate(zip(CLASSES, evidence.posteriors.T, strict=True)):
         colour = CLASS_COLOURS[name]
         axes.plot(passes, place + spread, "o", color=colour, markersize=3, alpha=0.4, mew=0)
         axes.plot([passes.mean()] * 2, [place - 0.38, place + 0.38], color="black")
-    axes.set_yticks(range(len(CLASSES)), CLASSES)
-    axes.set(xlim=(-0.04, 1.04), ylim=(-0.5, len(CLASSES) - 0.5))
 
 
 def _image(axes: Axes, bar: ColourBar, candidate: Candidate) -> None:
@@ -238,16 +276,33 @@ def _image(axes: Axes, bar: ColourBar, candidate: Candidate) -> None:
         axes.set_aspect("auto")
         axes.text(0, 0.9, text, transform=axes.transAxes, color="0.35", va="top")
         return
-    north, east = np.array(image.sigmas.shape) * image.pixel_deg * 30  # half sizes in arcminutes
     scale = Normalize(*_limits(image.sigmas.ravel(), 0, 1))
-    bar.show(scale)
+    bar.show(scale, "σ of the whole event")
+    _show_sky(axes, image.sigmas, image.pixel_deg, scale)
+
+
+def _steady_sky(
+    axes: Axes, bar: ColourBar, candidate: Candidate, evidence: Evidence, unit: str
+) -> None:
+    flux, image = evidence.steady_sky, candidate.image
+    for each in (axes, bar.axes):
+        each.set_visible(flux is not None)
+    if flux is None or image is None:
+        return
+    noise = _typical(flux - np.median(flux)) / MEDIAN_SIGMAS
+    top = np.nanmax(_finite(flux), initial=6 * noise)
+    scale = AsinhNorm(linear_width=10 * noise, vmin=-2 * noise, vmax=top)
+    bar.show(scale, f"flux ({unit})")
+    _show_sky(axes, flux, image.pixel_deg, scale)
+    axes.plot(0, 0, "o", color="#56e0ff", markersize=24, fillstyle="none", mew=0.8)
+    _note(axes, "ring: the event")
+
+
+def _show_sky(axes: Axes, values: np.ndarray, pixel_deg: float, scale: Normalize) -> None:
+    north, east = np.array(values.shape) * pixel_deg * 30  # half sizes in arcminutes
+    extent = -east, east, -north, north
     axes.imshow(
-        image.sigmas,
-        norm=scale,
-        extent=(-east, east, -north, north),
-        origin="lower",
-        cmap="magma",
-        interpolation="nearest",
+        values, norm=scale, extent=extent, origin="lower", cmap="magma", interpolation="nearest"
     )
     axes.set(xlim=(east, -east), ylim=(-north, north))  # east is to the left on the sky
 
