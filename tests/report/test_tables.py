@@ -11,6 +11,7 @@ from triflare.report.names import utc_text
 from triflare.report.settings import ReportSettings
 from triflare.report.summary import write_summary
 from triflare.report.table import rank_candidates
+from triflare.report.totals import describe_totals
 
 HEADER = (
     "observation,id,mjd,utc,width_s,freq_lo_mhz,freq_hi_mhz,dm,significance,false_alarms,label,"
@@ -103,3 +104,9 @@ def test_a_control_character_in_a_name_is_spelled_out(results, tmp_path):
     table = votable.parse_single_table(tmp_path / "candidates.vot", verify="exception").to_table()
     assert table["observation"][0] == r"a\x01\x1b.ms"
     assert len(list((tmp_path / "candidate_pictures").iterdir())) == 1
+
+
+def test_the_terminal_counts_believable_events_apart(results):
+    *shown, totals = describe_totals(rank_candidates(results)).splitlines()
+    assert totals == "Believable: 1 transient, 1 variable. Also 1 at chance level, 1 rfi, 0 noise"
+    assert ["at chance level" in line for line in shown] == [False, False, True]

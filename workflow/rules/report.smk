@@ -1,8 +1,15 @@
+def summary_minutes(wildcards, input, attempt):
+    """The second look at a repeater reads the residuals of each field that holds it."""
+    raw_gb = sum(plan.size_gb for plan in PLANS.values()) if USES_IMAGES else 0
+    return growing(10 + 0.2 * raw_gb, per_input_gb=1)(wildcards, input, attempt)
+
+
 rule summarise:
     input:
         [plan.product(LAST_STAGE) for plan in PLANS.values()],
     output:
         **SUMMARY,
+        totals=NOTICES.with_name("totals.txt"),
         notices=NOTICES,
     log:
         LOGS / "report.log",
@@ -11,7 +18,7 @@ rule summarise:
     threads: CONFIG.jobs.max_threads
     resources:
         mem_mb=growing(2000, per_input_gb=20),
-        runtime=keeping_changes(SUMMARY["table"], growing(10, per_input_gb=1)),
+        runtime=keeping_changes(SUMMARY["table"], summary_minutes),
     params:
         **tracked(
             "report.py",

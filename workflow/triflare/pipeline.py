@@ -17,9 +17,10 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from triflare.classify.settings import ClassifySettings
-from triflare.core.candidates import SearchResult
+from triflare.core.candidates import Candidate, SearchResult
 from triflare.core.fields import list_fields
 from triflare.core.limits import Limit
+from triflare.core.places import list_repeaters
 from triflare.core.products import load
 from triflare.core.tables import Table
 from triflare.core.threads import using_threads
@@ -80,7 +81,9 @@ class Pipeline:
         with self.imaged(detect, imaging, localise, sky) as pipeline:
             detections = pipeline.detect(detect, classify.max_false_alarms, imaging)
             result = pipeline.classify(pipeline.measure(detections, localise), classify, seed)
-            return pipeline.add_polarisation(result, all_hands) if all_hands else result
+            result = pipeline.add_polarisation(result, all_hands) if all_hands else result
+            repeaters = list_repeaters(result.candidates)
+            return pipeline.look_again(result, repeaters, classify, localise)
 
     @contextmanager
     def imaged(
@@ -241,6 +244,21 @@ class Pipeline:
             return replace(
                 result, candidates=add_v_fractions(result.candidates, channels, *searched)
             )
+
+    def look_again(
+        self,
+        result: SearchResult,
+        repeaters: Sequence[Sequence[Candidate]],
+        classify: ClassifySettings,
+        localise: LocaliseSettings,
+    ) -> SearchResult:
+        """With the fainter pulses of some sources, each given as its events in any observation."""
+        if not (self.images and repeaters):
+            return result
+        from triflare.classify.second_look import look_again
+
+        with using_threads(self.threads):
+            return look_again(self.images, result, repeaters, classify, localise)
 
 
 def search(

@@ -1,10 +1,8 @@
 """Search observations, and write a table of candidates and a report."""
 
-import csv
 import json
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections import Counter
 from pathlib import Path
 
 from triflare.cli import options
@@ -17,7 +15,6 @@ from triflare.planning.locks import lock_results
 from triflare.planning.ownership import require_apart
 from triflare.planning.refusals import SKIPPED_STATUS
 
-SHOWN_ROWS = 5
 EPILOG = (
     "Options after --, such as `--profile slurm`, go to Snakemake. The exit status is 0 if "
     f"every observation was done, and {SKIPPED_STATUS} if one was skipped."
@@ -65,13 +62,5 @@ def _core_count(text: str) -> str:
 
 def _print_summary(folder: Path) -> None:
     sys.stderr.write((folder / STATE / "notices.txt").read_text("utf-8"))
-    with (folder / "candidates.csv").open(encoding="utf-8", newline="") as file:
-        rows = list(csv.DictReader(file))
-    in_sky = [row for label in ("transient", "variable") for row in rows if row["label"] == label]
-    for row in in_sky[:SHOWN_ROWS]:
-        print(
-            "#{id}  {utc}  {significance} sigma  {width_s} s  {label}  {observation}".format(**row)
-        )
-    labels = Counter(row["label"] for row in rows)
-    print(", ".join(f"{labels[name]} {name}" for name in ("transient", "variable", "rfi", "noise")))
+    sys.stdout.write((folder / STATE / "totals.txt").read_text("utf-8"))
     print(f"Table:  {folder / 'candidates.csv'}\nReport: {folder / 'report.html'}")

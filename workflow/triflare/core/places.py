@@ -38,6 +38,23 @@ def group_by_place(candidates: Sequence[Candidate]) -> list[list[int]]:
     return groups
 
 
+def mean_place(events: Sequence[Candidate]) -> tuple[float, float, float]:
+    """The mean position, weighted by 1 / error^2, and the least of the errors.
+
+    The events of a field share the error of its frame, so their number does not lessen it.
+    """
+    ra, dec, error = np.transpose([(c.ra_deg, c.dec_deg, c.position_error_deg) for c in events])
+    weight = 1 / np.maximum(error, 1e-12) ** 2
+    ra_deg, dec_deg = np.degrees(erfa.c2s(weight @ erfa.s2c(np.radians(ra), np.radians(dec))))
+    return float(ra_deg % 360), float(dec_deg), float(error.min())
+
+
+def list_repeaters(candidates: Sequence[Candidate]) -> list[list[Candidate]]:
+    """The events of each source that has two or more."""
+    groups = group_by_place(candidates)
+    return [[candidates[index] for index in group] for group in groups if len(group) > 1]
+
+
 def order_for_pictures(ranked: Sequence[Candidate]) -> list[int]:
     """The best event of each source, then the second best of each, and so on; rfi and noise last.
 

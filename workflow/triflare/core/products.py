@@ -46,6 +46,13 @@ def stamp_product(
         file.attrs["made_from"] = json.dumps(made_from, default=repr)
 
 
+def list_inputs(path: Path) -> list[Path]:
+    """The products beside it that `stamp_product` noted it was made from."""
+    with h5py.File(path, "r", locking=False) as file:
+        names = json.loads(file.attrs["made_from"])["inputs"]
+    return [path.with_name(Path(name).name) for name in names]
+
+
 def open_product(path: str | Path, kind: str) -> h5py.File:
     """Open a product for reading, refusing one of another kind or of a newer format."""
     try:

@@ -10,7 +10,7 @@ from triflare.core.limits import MISMATCH, Limit, disc_area_deg2
 from triflare.imaging.depth import measure_flux_noise
 from triflare.imaging.false_alarms import ImageTrials, count_trials
 from triflare.imaging.field_images import FieldImages
-from triflare.imaging.field_search import search_field
+from triflare.imaging.field_search import Sighting, search_field
 from triflare.imaging.product import StoredImages
 from triflare.imaging.settings import ImagingSettings
 from triflare.imaging.trials import Trial, Window, plan_widths
@@ -46,14 +46,19 @@ def find_image_triggers(
     for index in images.imaged_fields:
         field = images.field(index)
         for each in search_field(field, _widest(field, settings), trials, max_false_alarms):
-            trial, extent = each.pulse.trial, each.pulse.extent
-            steps, (first, stop, dm_index) = range(trial.start, trial.stop), trial.window
-            chance = trials.false_alarms(each.significance, trial.window == images.band.whole)
-            crossed = range(*each.pulse.crossed[:2])
-            where = index, each.offset, steps, range(first, stop), dm_index, extent, crossed
-            triggers.append(ImageTrigger(*where, each.significance, each.thermal_snr, chance))
+            is_whole = each.pulse.trial.window == images.band.whole
+            chance = trials.false_alarms(each.significance, is_whole)
+            triggers.append(make_trigger(index, each, chance))
     listed = [trigger for trigger in triggers if trigger.false_alarms <= max_false_alarms]
     return sorted(listed, key=lambda trigger: -trigger.significance)
+
+
+def make_trigger(field: int, sighting: Sighting, false_alarms: float) -> ImageTrigger:
+    trial, extent = sighting.pulse.trial, sighting.pulse.extent
+    steps, (first, stop, dm_index) = range(trial.start, trial.stop), trial.window
+    crossed = range(*sighting.pulse.crossed[:2])
+    where = field, sighting.offset, steps, range(first, stop), dm_index, extent, crossed
+    return ImageTrigger(*where, sighting.significance, sighting.thermal_snr, false_alarms)
 
 
 def find_image_limits(

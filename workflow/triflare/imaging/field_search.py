@@ -137,12 +137,19 @@ class _Search:
     def _confirm(self, offset: NDArray[np.float64], pulse: Pulse, noise: float) -> Sighting | None:
         if pulse.sigmas / noise < self.threshold(pulse.trial):
             return None
-        sums, is_flare = phase_pulse(self._field, offset, pulse.trial)
-        significance, tuning = min(pulse.sigmas / noise, sums.measured_snr), self._field.tuning
-        significance /= sums.antenna_scatter if tuning.tests_antennas else 1
-        if tuning.tests_power and not sums.is_point(self._n_beams):
-            return None
-        return Sighting(offset, pulse, significance, sums.thermal_snr, is_flare)
+        return confirm_pulse(self._field, offset, pulse, noise, self._n_beams)
+
+
+def confirm_pulse(
+    field: FieldImages, offset: NDArray[np.float64], pulse: Pulse, noise: float, n_beams: float
+) -> Sighting | None:
+    """None unless its baselines show a point source, better than chance does in so many beams."""
+    sums, is_flare = phase_pulse(field, offset, pulse.trial)
+    significance, tuning = min(pulse.sigmas / noise, sums.measured_snr), field.tuning
+    significance /= sums.antenna_scatter if tuning.tests_antennas else 1
+    if tuning.tests_power and not sums.is_point(n_beams):
+        return None
+    return Sighting(offset, pulse, significance, sums.thermal_snr, is_flare)
 
 
 def phase_pulse(

@@ -9,8 +9,10 @@ from triflare.core.products import atomic_path
 from triflare.ingest.unsearched import unsearched_sentence
 from triflare.planning.refusals import find_refusal, refusal_line
 from triflare.report.provenance import describe_run
+from triflare.report.repeaters import add_fainter_pulses
 from triflare.report.settings import ReportSettings
 from triflare.report.summary import load_for_summary, write_summary
+from triflare.report.totals import describe_totals
 from triflare.report.verdicts import VERDICTS, read_verdicts
 
 
@@ -22,7 +24,7 @@ def summarise_batch(
     run: Sequence[tuple[str, Any]],
     threads: int = 1,
 ) -> None:
-    """Write the summary beside `table`, and to `notices` what the terminal should add to it."""
+    """Write the summary beside `table`, and for the terminal `notices` and the totals."""
     results, skipped = {}, {}
     for observation, product in products.items():
         if reason := find_refusal([product]):
@@ -30,7 +32,11 @@ def summarise_batch(
         else:
             results[observation.name] = load_for_summary(product)
     sections = dict(run)
-    write_summary(
+    paths = {observation.name: product for observation, product in products.items()}
+    results, missed = add_fainter_pulses(
+        results, paths, sections["classify"], sections["localise"], threads
+    )
+    rows = write_summary(
         table.parent,
         results,
         settings,
@@ -41,6 +47,11 @@ def summarise_batch(
         threads=threads,
     )
     sentences = {name: unsearched_sentence(each.description) for name, each in results.items()}
-    with atomic_path(notices) as scratch:
-        lines = (f"{name}: {sentence}\n" for name, sentence in sentences.items() if sentence)
-        scratch.write_text("".join(lines), encoding="utf-8")
+    told = [*sentences.items(), *missed.items()]
+    texts = {
+        notices: "".join(f"{name}: {sentence}\n" for name, sentence in told if sentence),
+        notices.with_name("totals.txt"): describe_totals(rows),
+    }
+    for path, text in texts.items():
+        with atomic_path(path) as scratch:
+            scratch.write_text(text, encoding="utf-8")

@@ -13,6 +13,7 @@ from triflare.report.settings import ReportSettings
 from triflare.report.table import (
     COLUMNS,
     SOURCE_COLUMNS,
+    Row,
     list_sources,
     rank_candidates,
     source_cells,
@@ -32,7 +33,7 @@ def write_summary(
     verdicts: Mapping[str, Verdict] = {},
     sources: SourceSettings = SourceSettings(),
     threads: int = 1,
-) -> None:
+) -> list[Row]:
     """Write the tables, the pictures and the report of `results`, which are by observation name.
 
     `skipped` gives a reason by observation name, and `provenance` a text by file name.
@@ -51,6 +52,7 @@ def write_summary(
     write_csv(folder / "limits.csv", LIMIT_COLUMNS, limit_cells(results))
     write_votable(folder / "candidates.vot", rows)
     write_csv(folder / "candidates.csv", COLUMNS, (row.cells for row in rows))
+    return rows
 
 
 def load_for_summary(path: str | Path) -> SearchResult:

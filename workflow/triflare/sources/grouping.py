@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import erfa
 import numpy as np
 
 from triflare.core.candidates import Candidate
-from triflare.core.places import group_by_place
+from triflare.core.places import group_by_place, mean_place
 from triflare.core.sexagesimal import dec_parts, ra_parts
 from triflare.core.visibilities import Setup
 from triflare.sources.arrivals import list_arrivals
@@ -34,7 +33,9 @@ def find_sources(
 ) -> list[Source]:
     """In the order of their first events, each of which comes with its observation's setup."""
     groups = sorted(map(sorted, group_by_place([candidate for candidate, _ in events])))
-    places_deg = np.reshape([_locate([events[i][0] for i in group]) for group in groups], (-1, 3))
+    places_deg = np.reshape(
+        [mean_place([events[i][0] for i in group]) for group in groups], (-1, 3)
+    )
     matches = [
         find_counterparts(read_catalogue(path), places_deg, settings.catalogue_error_arcsec / 3600)
         for path in settings.catalogues
@@ -48,14 +49,3 @@ def find_sources(
         match = "; ".join(dict.fromkeys(found[number] for found in matches if found[number]))
         sources.append(Source(name, ra, dec, error, tuple(group), *period, match))
     return sources
-
-
-def _locate(events: Sequence[Candidate]) -> tuple[float, float, float]:
-    """The mean position, weighted by 1 / error^2, and the least of the errors.
-
-    The events of a field share the error of its frame, so their number does not lessen it.
-    """
-    ra, dec, error = np.transpose([(c.ra_deg, c.dec_deg, c.position_error_deg) for c in events])
-    weight = 1 / np.maximum(error, 1e-12) ** 2
-    ra_deg, dec_deg = np.degrees(erfa.c2s(weight @ erfa.s2c(np.radians(ra), np.radians(dec))))
-    return ra_deg % 360, dec_deg, error.min()
