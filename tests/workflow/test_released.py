@@ -13,6 +13,8 @@ from triflare.core.candidates import SearchResult
 from triflare.core.products import load
 from triflare.detect.scores import Scores
 from triflare.ingest.product import StoredVisibilities
+from triflare.report.picture import draw_all
+from triflare.report.table import rank_candidates
 
 DATA = Path(os.environ.get("TRIFLARE_TEST_DATA", Path(__file__).parents[3] / "shared" / "data"))
 ARCHIVE = DATA.parent / "released" / "9cff149.tar.gz"
@@ -98,3 +100,9 @@ def test_its_model_is_used_or_says_how_to_retrain(released, shell, candidates):
         assert "retrain" in run.stderr.replace("retrained_model", "")
     else:
         assert [row["label"] for row in candidates(released / "new")] == ["transient"] * 3
+
+
+def test_its_stored_evidence_is_drawn(released):
+    result = load(released / "found/products/control.uvh5/localise.h5", SearchResult)
+    best = rank_candidates({"control": result})[0]
+    assert draw_all([(best, result.setup)])[best.id].startswith(b"\x89PNG")

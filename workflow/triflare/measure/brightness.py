@@ -38,13 +38,9 @@ def measure_brightness(
 ) -> Brightness:
     """From one light curve of flux. `modelled` are the steady and the nearby flux that were
     subtracted from it, and `confusion` is the rms of the steady sky's side lobes in it."""
-    weighted, weight, variance = (each[:, 0] for each in curves)
-    present = (weight > 0) & (variance > 0)
-    if not present[pulse].any() or not np.delete(present, pulse).any():
+    flux, precision = _weigh(curves, pulse)
+    if not precision.any():
         return Brightness()
-    flux = weighted / np.where(present, weight, np.inf)
-    precision = weight**2 / np.where(present, variance, np.inf)
-    precision *= ~_find_outliers(flux, precision, pulse)
     peak, error, level = _fit_peak(flux, precision, pulse)
     usual = measure_changes(Curves(*(each * (precision > 0)[:, None] for each in curves)), pulse)
     scatter = float(usual.scatter[0])
@@ -55,6 +51,24 @@ def measure_brightness(
         excess *= (pulse.stop - pulse.start) / len(flux)
     error = np.sqrt(error**2 + excess + (_GAIN_ERROR * peak) ** 2)
     return Brightness(peak, float(error), steady_flux, nearby_flux, scatter)
+
+
+def measure_level(curves: Curves, pulse: slice) -> float:
+    """That above which `measure_brightness` counts the flux; 0 if it measures none."""
+    flux, precision = _weigh(curves, pulse)
+    return _fit_peak(flux, precision, pulse)[2] if precision.any() else 0.0
+
+
+def _weigh(curves: Curves, pulse: slice) -> tuple[NDArray, NDArray]:
+    """(step,) the flux and 1 / its variance, which is 0 throughout if the data are too few."""
+    weighted, weight, variance = (each[:, 0] for each in curves)
+    present = (weight > 0) & (variance > 0)
+    if not present[pulse].any() or not np.delete(present, pulse).any():
+        return weighted, np.zeros(len(weighted))
+    flux = weighted / np.where(present, weight, np.inf)
+    precision = weight**2 / np.where(present, variance, np.inf)
+    precision *= ~_find_outliers(flux, precision, pulse)
+    return flux, precision
 
 
 def _find_outliers(flux: NDArray, precision: NDArray, pulse: slice) -> NDArray[np.bool_]:

@@ -87,7 +87,7 @@ def _gather(
     if np.isfinite(measurement.brightness.flux):
         direction = radec_deg_to_direction(location.ra_deg, location.dec_deg, centre_rad)
         fluxes = form_spectrum(wide.source, wide, sky.gains(wide), direction, curve.steps)
-        evidence = in_flux(evidence, source.setup, candidate, fluxes, measurement.bands)
+        evidence = in_flux(evidence, source.setup, candidate, fluxes, curve, measurement.bands)
     candidate = replace(candidate, evidence=evidence)
     if location.origin != "field":
         return candidate

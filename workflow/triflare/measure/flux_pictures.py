@@ -7,16 +7,23 @@ from numpy.typing import NDArray
 
 from triflare.core.candidates import Candidate, Evidence
 from triflare.core.visibilities import Setup
+from triflare.measure.brightness import measure_level
 from triflare.measure.changes import Curves
+from triflare.measure.light_curve import LightCurve
 
 _N_DRIFTS = 32  # tried each way
 
 
 def in_flux(
-    evidence: Evidence, setup: Setup, candidate: Candidate, fluxes: Curves, bands: range
+    evidence: Evidence,
+    setup: Setup,
+    candidate: Candidate,
+    fluxes: Curves,
+    curve: LightCurve,
+    bands: range,
 ) -> Evidence:
-    """From the (step, band) `fluxes` at the candidate's place, less each sub-band's median beside
-    the event. The light curve is their weighted mean over `bands`, in which the flux was measured.
+    """From the (step, band) `fluxes` at the candidate's place, along the steps of `curve`. The
+    light curve is their weighted mean over `bands`, above the level from which its flux is counted.
 
     Where the event fills more of the band than that, so many sub-bands follow it as it drifts.
     """
@@ -26,12 +33,17 @@ def in_flux(
     distance = np.abs(evidence.time_s) / candidate.width_s
     beside = distance >= min(1.5, np.median(distance))
     flux -= np.ma.median(np.ma.masked_invalid(flux[beside]), axis=0).filled(0)
-    cells = np.array([np.nan_to_num(flux) * weight, weight, variance]) * is_known
+
+    def weigh() -> NDArray[np.float64]:
+        return np.array([np.nan_to_num(flux) * weight, weight, variance]) * is_known
+
+    pulse = slice(curve.pulse.start - curve.steps.start, curve.pulse.stop - curve.steps.start)
+    flux -= measure_level(Curves(*weigh()[..., bands].sum(axis=2, keepdims=True)), pulse)
     first, stop = np.searchsorted(
         setup.freq_hz / 1e6, [candidate.freq_lo_mhz, candidate.freq_hi_mhz]
     )
     filled = range(min(first, bands.start), max(stop, bands.stop))
-    total, total_weight, total_variance = _follow_drift(cells, distance < 1, bands, filled)
+    total, total_weight, total_variance = _follow_drift(weigh(), distance < 1, bands, filled)
     total_weight[total_weight <= 0] = np.nan
     return replace(
         evidence,

@@ -46,7 +46,7 @@ def add_image_evidence(
     )
     if np.isfinite(measurement.brightness.flux):
         *_, bands = cut_trial(spectra, trigger.trial, field.band.subbands(trigger.trial.window))
-        evidence = in_flux(evidence, setup, candidate, spectra.fluxes, bands)
+        evidence = in_flux(evidence, setup, candidate, spectra.fluxes, measurement.curve, bands)
     finest_rad = np.radians(measurement.beam_deg) / SAME_PLACE_RAD
     image = close_up(phased, centre_rad, measurement.location, 1 / finest_rad)
     candidate = replace(candidate, evidence=evidence, image=image)

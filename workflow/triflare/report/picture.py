@@ -70,7 +70,7 @@ class ColourBar:
         axes.set(xticks=[])
         axes.yaxis.tick_right()
         axes.yaxis.set_label_position("right")
-        axes.yaxis.set_label_coords(5.3, 0.5)
+        axes.yaxis.set_label_coords(5.1, 0.5)
 
     def show(self, scale: Normalize, label: str) -> None:
         low, high = np.asarray(scale.inverse([0.0, 1.0]))
@@ -224,7 +224,8 @@ def _dynamic_spectrum(
         scale: Normalize = AsinhNorm(linear_width=10, vmin=-2, vmax=top)
     else:  # a noisy sub-band does not set the scale
         noise = _typical(error)
-        scale = Normalize(-2 * noise, np.nanmax(values - 3 * error, initial=noise) + 3 * noise)
+        low = np.nanmin(values + 3 * error, initial=0) - 2 * noise
+        scale = Normalize(low, np.nanmax(values - 3 * error, initial=noise) + 3 * noise)
     axes.pcolormesh(edges, np.arange(n_bands + 1), values, norm=scale, cmap="magma")
     bands = np.unique(np.linspace(0, n_bands - 1, 4).round().astype(int))
     freq_mhz = np.array([group.mean() for group in np.array_split(setup.freq_hz, n_bands)]) / 1e6
