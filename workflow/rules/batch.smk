@@ -105,3 +105,9 @@ def rereading(memory_mb):
 
 def position_to_extract(wildcards):
     return CONFIG.extract.at or sys.exit("config: extract.at is empty; give a position to extract")
+
+
+def summary_minutes(wildcards, input, attempt):
+    """The second look at a repeater reads the residuals of each field that holds it."""
+    raw_gb = sum(plan.size_gb for plan in PLANS.values()) if USES_IMAGES else 0
+    return growing(10 + 0.2 * raw_gb, per_input_gb=1)(wildcards, input, attempt)

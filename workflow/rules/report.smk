@@ -1,9 +1,3 @@
-def summary_minutes(wildcards, input, attempt):
-    """The second look at a repeater reads the residuals of each field that holds it."""
-    raw_gb = sum(plan.size_gb for plan in PLANS.values()) if USES_IMAGES else 0
-    return growing(10 + 0.2 * raw_gb, per_input_gb=1)(wildcards, input, attempt)
-
-
 rule summarise:
     input:
         [plan.product(LAST_STAGE) for plan in PLANS.values()],
