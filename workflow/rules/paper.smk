@@ -26,7 +26,7 @@ rule paper_cross_snr:
 rule paper_dropout_scores:
     input:
         **DATASETS,
-        stages=[search_stages(snr) for snr in SNRS],
+        **{f"stages_snr{snr}": search_stages(snr) for snr in SNRS},
         half=expand(rules.paper_half_dropout.output, snr=SNRS),
     output:
         search=in_report("dropout_search.csv", "dropout_search"),

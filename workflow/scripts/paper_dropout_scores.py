@@ -16,9 +16,7 @@ with logged():
     datasets, stages, compared = {}, {}, {}
     for index, snr in enumerate(TRANSIENT_FLUX):
         datasets[snr] = load_dataset(given.closure[index], given.truth[index])
-        stages[snr] = first, second = [
-            load(given.stages[2 * index + n], ScoredModels) for n in (0, 1)
-        ]
+        stages[snr] = first, second = [load(p, ScoredModels) for p in given[f"stages_snr{snr}"]]
         compared[snr] = (first + second).best, load(given.half[index], Model)
         save(out.best_models[index], compared[snr][0])
         posteriors = figures.posteriors_figure(datasets[snr], compared[snr], *scoring)
