@@ -29,10 +29,13 @@ _MARGIN_STEPS = 8  # on each side, for the steady level
 _NEAR_STEPS = 3  # the three steps lie this close to the event's centre
 _MOST_VALUES = 100_000  # of one step
 _LIT_SIGMAS = 4.0  # of a step's power, and of the peak in each of the two products
+_OVER_LASTING = 2.0
 _LEAST_LOST = 0.15  # of the correlation of neighbouring steps
 _FASTEST_RAD_S, _WIDEST_RAD = np.radians(2), 0.5
 _LEAST_MOVE_RAD = 0.4  # rms phase over the baselines
 _MOST_PIXELS = 768
+_LIKE_THE_GROUND = 0.3  # of its rate against the sky
+_GEOSTATIONARY_RAD = np.radians(20)  # further from the equator, nothing in the sky has that rate
 SLOWEST_RAD_S = EARTH_RAD_S / 4  # satellites are faster, and the ionosphere is slower
 _FASTEST_FIXED_RAD_S = 3 * EARTH_RAD_S  # of a point of the sky or the ground, against another
 
@@ -84,6 +87,11 @@ def find_motion(
     sigmas = max(moved_rad - fixed_rad, 0) / position_error_rad(fit, [], 0)
     if sigmas < _LIT_SIGMAS or moved_rad * fit.slopes.max() < _LEAST_MOVE_RAD:
         return location
+    dec_rad = setup.phase_centre_rad[centre, 1]
+    over_ground_rate = moved_rad / (step_s * EARTH_RAD_S * np.cos(dec_rad))
+    is_ground = abs(over_ground_rate - 1) < _LIKE_THE_GROUND and abs(dec_rad) > _GEOSTATIONARY_RAD
+    if location.origin == "field" and is_ground:  # that is interference at the same time
+        return location
     return location.moving(moved_rad / step_s, min(sigmas, clearest), at_least=not is_placed)
 
 
@@ -103,15 +111,17 @@ def _choose_steps(
     near = window[first : centre + _NEAR_STEPS + 1 - window.start]
     if len(near) < 3:
         return None
-    sums = np.zeros((4, len(near)))
+    sums = np.zeros((4, len(window)))
     for row, band in _list_rows(source, cutout):
         for polarisation in range(source.setup.shape[1]):
             data, weight = source.read(band, polarisation, window.start, window.stop)
             where = row, polarisation
-            values = _level(data, weight, cutout.inverse_rms[where], first, len(near))
+            values = _level(data, weight, cutout.inverse_rms[where], 0, len(window))
             _add_powers(values, cutout.variance[where], sums)
-    excess, variance, real, imag = sums
-    sigmas = excess / np.sqrt(variance.clip(min=1e-30))
+    # What is there all the time, such as a signal that is fixed to the ground, is not the event.
+    lasting = max(np.quantile(sums[0], 0.25), 0)
+    excess, variance, real, imag = sums[:, first : first + len(near)]
+    sigmas = (excess - _OVER_LASTING * lasting) / np.sqrt(variance.clip(min=1e-30))
     start = int(np.minimum.reduce([sigmas[:-2], sigmas[1:-1], sigmas[2:]]).argmax())
     if sigmas[start : start + 3].min() < _LIT_SIGMAS:
         return None
