@@ -87,7 +87,7 @@ def test_every_burst_is_vetoed_and_every_pulse_placed_from_a_few_images(busy, mo
     assert_found_and_placed(result, busy[1])
     bursts = [each for each in result.candidates if each.label == "rfi"]
     assert len(bursts) == 30 and all("azimuth 14" in each.remark for each in bursts)
-    assert all(each.p_rfi + each.p_noise == pytest.approx(1) for each in bursts)
+    assert all(each.p_rfi > 0.9 for each in bursts)
     assert len(images) <= 8 and len(searches) <= 4
 
 

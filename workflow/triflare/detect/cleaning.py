@@ -10,6 +10,7 @@ from triflare.flag.mask import Mask, MaskedVisibilities
 
 NEVER = np.iinfo(np.int8).max
 _OVER_BRIDGE = 2.0
+_LIKE_AN_EDGE = 0.5  # the most by which the dip and the peak of one edge differ, as a share
 
 
 class TakenCells:
@@ -44,11 +45,12 @@ class TakenCells:
     def list_events(self) -> list[int]:
         """The peaks among the pieces, counted as they were taken, that each lead an event.
 
-        Such a piece touched none before it. If later ones join it to a higher peak, it must also
-        stand clear of those that touch it.
+        Such a piece touched none before it, but for the dip across a sharp edge. If later ones
+        join it to a higher peak, it must also stand clear of those that touch it.
         """
         heights = np.array([leader["significance"] for leader in self._leaders])
-        is_first = np.array([not touched for touched in self._touched], bool)
+        ratios = (-heights[t] / height for height, t in zip(heights, self._touched, strict=True))
+        is_first = np.array([np.all(np.abs(each - 1) < _LIKE_AN_EDGE) for each in ratios], bool)
         root = list(range(len(heights)))
 
         def find(piece: int) -> int:

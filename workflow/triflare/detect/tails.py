@@ -51,7 +51,11 @@ def measure_tails(
     # Once the observation is known to be restless, less will do for each level and width.
     is_high = sigmas > (_LIKELY_SIGMAS if sigmas.max() > _CLEAR_SIGMAS else np.inf)
     is_high[-1] = False  # what a curving sky does to wide filters says little of narrow ones
-    variances = np.where(is_high, mean_square / n, 1)
+    # A floor may widen the dips alone, so the peaks have an equal say, short of any pulse's height.
+    peaks = np.where(significance > 0, significance, 0).clip(max=_CLIP_SIGMAS)
+    n_peaks, peak_squares = (_pool((peaks > 0) * each, width) for each in (1, peaks**2))
+    both = np.sqrt(mean_square / n * peak_squares / n_peaks.clip(min=1))
+    variances = np.where(is_high, both.clip(min=1), 1)
     best = variances.argmax(axis=0)[None]
     variance, degrees = (
         np.take_along_axis(each, best, 0)[0]
