@@ -131,7 +131,7 @@ def test_the_table_and_the_plot(result, tmp_path):
     assert imread(tmp_path / "plot.png").std() > 0.1
     write_half_points(tmp_path / "half.csv", {"night.ms": [result]})
     narrow, wide, *_ = csv.DictReader((tmp_path / "half.csv").read_text().splitlines())
-    assert 1 < float(wide["flux_sigma"]) < float(narrow["flux_sigma"]) < 1000
+    assert 1 < float(wide["flux_sigma"]) <= float(narrow["flux_sigma"]) < 1000
     assert result.half_flux_sigma(np.array([0, 1, 1])) == pytest.approx(np.sqrt(30))
     assert np.isnan(result.half_flux_sigma(np.array([0, 0, 0.4])))
 

@@ -135,7 +135,8 @@ def test_data_column(tidy, write, read, expect, assert_same):
         main.addcols(
             tables.makearrcoldesc("CORRECTED_DATA", 0j, shape=[24, 2], valuetype="complex")
         )
-    assert_same(read(path), expect(tidy))  # the new column holds whatever was in memory
+    put(path, CORRECTED_DATA=0 * tidy.data)  # or it holds whatever was in memory
+    assert_same(read(path), expect(tidy))
     stray = np.random.default_rng(0).bytes(tidy.data.nbytes)
     put(path, CORRECTED_DATA=np.frombuffer(stray, np.complex64).reshape(tidy.data.shape).copy())
     assert_same(read(path), expect(tidy))
