@@ -5,9 +5,9 @@ from numpy.typing import NDArray
 
 from triflare.core.jit import kernel
 from triflare.core.robust import MEDIAN_SIGMAS
+from triflare.detect.false_alarms import LOWEST_THRESHOLD
 
 _NEARBY_WIDTHS = 8
-_LOWEST_SIGMAS = 1.0  # of any threshold
 _DEEP_SIGMAS = 4.5  # noise gives shallower dips
 
 
@@ -33,7 +33,7 @@ def discount_by_dips(
         for trial, value in enumerate(values):
             if value < 0:
                 out[trial] = value / usual
-            elif _LOWEST_SIGMAS < value < deepest:
+            elif LOWEST_THRESHOLD < value < deepest:
                 nearby = values[max(trial - reach, 0) : trial + reach + 1]
                 out[trial] = 0 if np.any(nearby < -max(value, _DEEP_SIGMAS)) else value
     return discounted
