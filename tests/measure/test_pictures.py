@@ -36,15 +36,17 @@ def test_a_flat_flare_is_flat_and_its_steady_source_shows(images):
     assert evidence.steady_sky[32, 32] == pytest.approx(source.flux, rel=0.2)
 
 
-def test_a_drifting_burst_does_not_fade():
+def test_a_drifting_burst_has_the_flux_of_its_crest_and_does_not_fade():
     pulse = TRUTH.pulse(200, 2, 17, offset_at(0.3, 10))
     low, high = TRUTH.setup.edges_hz.min(), TRUTH.setup.edges_hz.max()
     band = {"freq_lo_hz": low, "freq_hi_hz": high}
     burst = DriftingBurst(**vars(pulse) | band, drift_hz_s=(low - high) / (4 * pulse.width_s))
-    row = brightest(burst, images=True)
+    row, by_closure = (brightest(burst, images) for images in (True, False))
     evidence = row.evidence
     peaks = np.nanmax(evidence.dynamic_spectrum, axis=1)
     assert peaks == pytest.approx(peaks.mean(), rel=0.1)
+    crest = burst.dynamic_spectrum(TRUTH.setup)[1].max()
+    assert [row.flux, by_closure.flux] == pytest.approx([crest, crest], rel=0.05)
     during = np.abs(evidence.time_s) < 1.5 * pulse.width_s
-    assert evidence.light_curve[during] == pytest.approx(row.flux, rel=0.25)
+    assert evidence.light_curve[during] == pytest.approx(row.flux, rel=0.1)
     assert abs(evidence.steady_sky[32, 32]) < 0.02 * row.flux

@@ -6,10 +6,10 @@ from math import nan
 import numpy as np
 from numpy.typing import NDArray
 
+from triflare.core.robust import MEDIAN_SIGMAS
 from triflare.measure.changes import Curves, measure_changes
 
 _OUTLIER_SIGMAS = 5.0
-_MEDIAN_SIGMAS = 0.674  # of the size of normal noise
 _MISFIT_SIGMAS = 4.0
 _GAIN_ERROR = 0.01  # of the flux, for what the gains do from step to step
 _TOP = 0.93  # of a shape's height
@@ -79,7 +79,7 @@ def _find_outliers(flux: NDArray, precision: NDArray, pulse: slice) -> NDArray[n
     if not beside.any():
         return beside
     sigmas = np.abs(flux - np.median(flux[beside])) * np.sqrt(precision)
-    return beside & (sigmas > _OUTLIER_SIGMAS * max(np.median(sigmas[beside]) / _MEDIAN_SIGMAS, 1))
+    return beside & (sigmas > _OUTLIER_SIGMAS * max(np.median(sigmas[beside]) / MEDIAN_SIGMAS, 1))
 
 
 def _fit_peak(flux: NDArray, precision: NDArray, pulse: slice) -> tuple[float, float, float]:

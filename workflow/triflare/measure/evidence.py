@@ -12,7 +12,7 @@ from triflare.core.candidates import Candidate, Evidence
 from triflare.core.geometry import radec_deg_to_direction
 from triflare.core.visibilities import SECONDS_PER_DAY, VisibilitySource
 from triflare.detect.triggers import Detections, Trigger
-from triflare.measure.beamforming import form_spectrum
+from triflare.measure.beamforming import form_beam
 from triflare.measure.closure_view import bin_closure_products, view_closure
 from triflare.measure.cutouts import Cutout, cut_out_triggers
 from triflare.measure.flux_pictures import in_flux
@@ -86,7 +86,8 @@ def _gather(
     )
     if np.isfinite(measurement.brightness.flux):
         direction = radec_deg_to_direction(location.ra_deg, location.dec_deg, centre_rad)
-        fluxes = form_spectrum(wide.source, wide, sky.gains(wide), direction, curve.steps)
+        bands = range(len(source.setup.freq_hz))
+        fluxes, _ = form_beam(wide.source, wide, sky.gains(wide), direction, curve.steps, bands)
         evidence = in_flux(evidence, source.setup, candidate, fluxes, curve, measurement.bands)
     candidate = replace(candidate, evidence=evidence)
     if location.origin != "field":

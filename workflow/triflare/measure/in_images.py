@@ -32,6 +32,7 @@ from triflare.measure.fringes import Fringes
 from triflare.measure.image_fringes import phase_trial
 from triflare.measure.light_curve import LightCurve, find_half_maximum
 from triflare.measure.positions import IN_FIELD, Location
+from triflare.measure.ridge import find_ridge
 from triflare.measure.scale import measure_scale
 from triflare.measure.settings import LocaliseSettings
 from triflare.measure.steady_sky import SkyModels
@@ -84,10 +85,12 @@ def _measure(
     first_step = int(field.steps[curve.pulse.start])
     axes = FilteredTrial(field, trial).axes(offset)
     phased = phase_trial(images, field, offset, trial)
-    fluxes = Curves(*(each[:, bands].sum(axis=1, keepdims=True) for each in spectra.fluxes))
+    filled = _add_crossed(field, trigger, bands)
+    ridge = find_ridge(spectra.fluxes, pulse, bands, filled)
     along_field = slice(curve.pulse.start, curve.pulse.stop)
     focus = measure_focus(phased, direction_of(offset))
-    brightness = measure_brightness(fluxes, pulse, sky.modelled_flux(first_step, offset, bands))
+    modelled = sky.modelled_flux(first_step, offset, ridge.bands)
+    brightness = measure_brightness(ridge.light_curve(spectra.fluxes), ridge.pulse, modelled)
     location = _place(field, trigger, axes, setup.phase_centre_rad[first_step], settings)
     if settings.veto and not brightness.is_of_steady_source:
         location = follow_drift(
@@ -99,7 +102,7 @@ def _measure(
         )
     drifts = trigger.crossed != trigger.parts
     return ImageMeasurement(
-        bands=_add_crossed(field, trigger, bands),
+        bands=filled,
         curve=_span_extent(setup, field, trigger, curve) if drifts else curve,
         view=_view(images, trigger, phased, window, spectrum),
         location=location,

@@ -26,6 +26,7 @@ from triflare.measure.light_curve import LightCurve, measure_light_curve
 from triflare.measure.locator import Locator, Precedent
 from triflare.measure.motion import find_motion
 from triflare.measure.positions import Location
+from triflare.measure.ridge import find_ridge
 from triflare.measure.scale import measure_scale
 from triflare.measure.settings import LocaliseSettings
 from triflare.measure.steady_sky import SkyModels, SteadyLikeness, compare_with_steady_sky
@@ -180,8 +181,9 @@ def _place(
                 cutout.source, cutout, gains, direction, curve.steps, bands
             )
             modelled = sky.modelled_flux(step, offset, bands) if is_inside else (0.0, 0.0)
-            pulse = _within(curve.pulse, curve.steps)
-            brightness = measure_brightness(fluxes, pulse, modelled, confusion)
+            ridge = find_ridge(fluxes, _within(curve.pulse, curve.steps), bands, bands)
+            along = ridge.light_curve(fluxes)
+            brightness = measure_brightness(along, ridge.pulse, modelled, confusion)
             placed = _Placed(location, focus, brightness, offset)
     is_fixed = location.vetoed and locator.knows(precedent)
     if locator.settings.veto and not (is_fixed or placed.brightness.is_of_steady_source):
