@@ -33,11 +33,13 @@ with TemporaryDirectory() as folder:
     ingest(path, product, settings)  # once more, to load the kernels
     with timed("ingest"):
         ingest(path, product, settings)
-    source = StoredVisibilities([product])
-    sky = triflare.Pipeline(source).model_sky(triflare.LocaliseSettings())
-    print(f"{source.setup.shape[0]} sub-bands. {sky.fields[0].remark}")
+    pipeline = triflare.Pipeline(StoredVisibilities([product]))
+    searched = triflare.DetectSettings(), triflare.ImagingSettings(), triflare.LocaliseSettings()
     position = tuple(np.degrees(truth.setup.phase_centre_rad[0]) + 0.2)
-    for name, model in (("(loading)", sky), ("extract", sky), ("extract without a sky", None)):
-        with timed(name):
-            extraction = Extraction(open_channels(path, settings), source, None, model, position)
-            extraction.write(Path(folder, "extract.h5"))
+    with pipeline.imaged(*searched) as pipeline:
+        setup, images = pipeline.source.setup, pipeline.images
+        print(f"{setup.shape[0]} sub-bands. {images.sky.fields[0].remark}")
+        for name, sky in (("(loading)", images), ("extract", images), ("without a sky", None)):
+            with timed(name):
+                channels = open_channels(path, settings)
+                Extraction(channels, setup, None, sky, position).write(Path(folder, "extract.h5"))

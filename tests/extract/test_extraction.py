@@ -36,7 +36,7 @@ def test_the_sky_is_taken_out_of_every_channel_and_errors_are_true(scene, extrac
     assert quiet_rms(curve, curve.error) == pytest.approx(1, abs=0.4)
     as_given = triflare.extract_position(truth.path, *truth.at, imaging=AS_GIVEN)
     assert quiet_rms(as_given.read(), truth.noise * 32**0.5)[0] > 2
-    assert "No sky was subtracted" in as_given.notes
+    assert "No sky was subtracted" in as_given.notes and "parallactic" in extracted.notes
 
 
 @pytest.mark.parametrize(("feeds", "known"), [("XY", "I"), ("RL", "IV")])
@@ -75,7 +75,7 @@ def test_a_split_run_equals_a_whole_one_and_a_far_field_is_empty(scene, tmp_path
     scan, centre_rad = np.arange(24) // 8, truth.vis.setup.phase_centre_rad.copy()
     centre_rad[8:16, 1] += 0.3
     vis = replace(truth.vis, setup=replace(truth.vis.setup, scan=scan, phase_centre_rad=centre_rad))
-    extraction = Extraction(vis, average_visibilities(vis, COARSE), None, None, truth.at)
+    extraction = Extraction(vis, average_visibilities(vis, COARSE).setup, None, None, truth.at)
     paths = [tmp_path / f"{part}.h5" for part in range(3)]
     for part, path in enumerate(paths):
         extraction.write(path, part, len(paths))

@@ -6,7 +6,7 @@ rule extract_part:
     input:
         visibilities=parts_of("ingest"),
         mask=MASK,
-        sky=[PRODUCTS / "{observation}/sky.h5"] * USES_IMAGES,
+        images=IMAGES,
     output:
         PRODUCTS / "{observation}/extract.{part}of{n_parts}.h5",
     log:
@@ -15,7 +15,7 @@ rule extract_part:
         ENVIRONMENT
     threads: planned("threads")
     resources:
-        mem_mb=rereading(by_part_size(5000, per_gb=0)),  # it holds one chunk at a time
+        mem_mb=rereading(by_part_size(3000, per_gb=0)),  # it holds a few steps at a time
         runtime=by_part_size(20, per_gb=4),
     params:
         **tracked("extract.py", ingest=CONFIG.ingest),

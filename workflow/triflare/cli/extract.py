@@ -2,9 +2,12 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
 
 from triflare.cli import options, search
-from triflare.config.loading import load_config
+from triflare.config.loading import load_config, read_config_file
+from triflare.planning.ledger import STATE
 from triflare.planning.refusals import SKIPPED_STATUS
 
 FILES = {
@@ -34,7 +37,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     at = " ".join(word.strip() for word in arguments.at)
-    given = {"extract": {"at": at, "dm": arguments.dm, "period_s": arguments.period}}
+    given = {
+        "extract": {"at": at, "dm": arguments.dm, "period_s": arguments.period},
+        "detect": _as_last_searched(arguments.out),
+    }
     config = load_config(given, defaults=options.chosen_config(arguments))
     status, folder = search.launch(arguments, "extract", config), arguments.out.resolve()
     notes = folder / "light_curve.txt"
@@ -44,3 +50,9 @@ def run(arguments: Namespace) -> int:
             if (folder / name).exists():
                 print(label, folder / name)
     return status
+
+
+def _as_last_searched(folder: Path) -> dict[str, Any]:
+    """The `detect` settings of the folder's last run, so that its images are not made again."""
+    last = folder / STATE / "config.json"
+    return read_config_file(last).get("detect", {}) | {"method": None} if last.exists() else {}

@@ -1,14 +1,18 @@
 """The flux in one direction, in each step and channel, with the rest of the sky taken out."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import convolve1d
 
 from triflare.core.baselines import antenna_pairs
+from triflare.core.fields import list_fields
 from triflare.core.geometry import radec_deg_to_direction
 from triflare.core.hands import SEARCHED_HANDS
 from triflare.core.jit import kernel
@@ -17,9 +21,11 @@ from triflare.core.visibilities import Setup, Visibilities, VisibilityStream
 from triflare.extract.channel_sky import ChannelSky, band_of_channel
 from triflare.extract.stokes import STOKES, Fluxes, to_stokes
 from triflare.flag.mask import Mask
-from triflare.sky.fitted import FittedSky
 from triflare.sky.sampling import Sampling, Smearing
 from triflare.sky.survey import UNFOCUSED, FieldSky
+
+if TYPE_CHECKING:
+    from triflare.imaging.product import StoredImages
 
 Position = tuple[float, float]  # ICRS RA and Dec in degrees
 _SCATTER_SAMPLES = 64  # from which a variance is measured, over several channels if need be
@@ -29,7 +35,7 @@ _OWN_SHARE = 0.05  # of the sky's power; V/I is too small by as much where the g
 
 
 class Beamformer:
-    """For steps of one field. The sky that was `fitted` to them is subtracted, if there is one.
+    """For steps of one chunk. The sky that the image search fitted to it is subtracted, if any.
 
         S = sum w conj(G R) (V - G M) / sum w |G| |R|^2
 
@@ -44,15 +50,19 @@ class Beamformer:
         setup: Setup,
         subbands: Setup,
         mask: Mask | None,
+        images: StoredImages | None,
         field: FieldSky,
-        fitted: FittedSky | None,
+        step: int,
     ) -> None:
-        """`setup` is that of the blocks to come, and `subbands` that of the mask and the fit."""
+        """`setup` is that of the blocks to come, and `subbands` that of the mask and the images.
+        `step` is any of the chunk's, which belongs to `field`."""
         self._mask, self._band, self._field = mask, band_of_channel(setup, subbands), field
         self._is_solved = has_solved_phases(field)
         self._hands, self._sky = setup.polarisations, None
-        if field.plan and fitted:
-            self._sky = ChannelSky(setup, subbands, field.plan.sky, fitted)
+        self._measured = np.ones((1, len(self._hands), 1), np.float32)
+        if field.plan and images:
+            self._sky = ChannelSky(setup, subbands, field.plan.sky, images.fitted_sky(step))
+            self._measured = self._sky.measured_weight(self._is_solved)
 
     def measure(
         self, block: Visibilities, start: int, positions: Sequence[Position]
@@ -86,7 +96,8 @@ class Beamformer:
 
             def add_up(step: int) -> None:
                 seen_as = bandpass, gains[step], sees_model, rest[step], fringe[step]
-                _sum_baselines(data, given, step, weight[step], *seen_as, sums[step])
+                weighted_by = given, weight[step] * self._measured, self._band
+                _sum_baselines(data, step, *weighted_by, *seen_as, sums[step])
 
             spread(add_up, np.flatnonzero(seen).tolist())
             if self._mask:
@@ -104,11 +115,8 @@ class Beamformer:
             first, second = antenna_pairs(masked.shape[1])
             weight *= ~(masked[:, first] | masked[:, second])
         largest = block.weight.max(axis=(0, 1))
-        if self._sky:  # the baselines' measured noise takes the place of their stated one
-            weight *= self._sky.fitted.baseline_weight
-        else:
-            weight *= largest
-        weight /= weight.max(axis=1, keepdims=True) + 1e-300
+        if not self._sky:  # with a sky, the baselines' measured noise replaces their stated one
+            largest = largest.max(axis=1, keepdims=True)
         return (weight / np.where(largest > 0, largest, np.inf)).astype(np.float32)
 
     def given(self, own: NDArray[np.bool_] | slice = slice(0)) -> str:
@@ -122,6 +130,12 @@ class Beamformer:
             is_levelled = power[own].sum() < _OWN_SHARE * power.sum()
             return "IV" if is_levelled and {"RR", "LL"} <= {*self._hands} else "I"
         return "I" if self._field.remark == UNFOCUSED else STOKES
+
+
+def list_field_skies(subbands: Setup, images: StoredImages | None) -> Sequence[FieldSky]:
+    if images:
+        return images.sky.fields
+    return [FieldSky(field, "imaging is off") for field in list_fields(subbands)]
 
 
 def has_solved_phases(field: FieldSky) -> bool:
@@ -161,9 +175,10 @@ def _estimate(
 @partial(kernel, fastmath=True)
 def _sum_baselines(
     data: NDArray,
-    given: NDArray,
     step: int,
+    given: NDArray,
     weight: NDArray,
+    band: NDArray,
     bandpass: NDArray,
     gains: NDArray,
     sees_model: NDArray,
@@ -177,11 +192,12 @@ def _sum_baselines(
         values, stated = data[channel, hand, step], given[channel, hand, step]
         lasting, passing = bandpass[channel % len(bandpass), hand], gains[hand]
         sky, fringes, share = model[channel], fringe[channel], sees_model[hand]
+        factors = weight[band[channel] % len(weight), hand]
         real = imag = precision = level = power = count = np.float32(0)
         for baseline in range(len(values)):
             gain, unit = lasting[baseline] * passing[baseline], fringes[baseline]
             size = gain.real * gain.real + gain.imag * gain.imag
-            w = stated[baseline] * weight[baseline] * np.float32(size > 0)
+            w = stated[baseline] * factors[baseline] * np.float32(size > 0)
             seen = gain * sky[baseline]
             x = values[baseline].real - share * seen.real
             y = values[baseline].imag - share * seen.imag

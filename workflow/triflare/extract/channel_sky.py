@@ -35,11 +35,20 @@ class ChannelSky:
         off_centre_hz = setup.freq_hz - subbands.freq_hz[self._band]
         turn = np.multiply.outer(off_centre_hz, _phase_slope(sky.bandpass, subbands.freq_hz))
         gains = (sky.bandpass[self._band] * np.exp(1j * turn)).astype(np.complex64)
-        self.bandpass = self._in_all_hands(gains)  # (channel, hand, baseline)
+        self.bandpass = self._in_all_hands(baseline_gains(gains))  # (channel, hand, baseline)
 
     def gains(self, rows: slice) -> NDArray[np.complex64]:
         """(step, hand, baseline) on top of the bandpass."""
-        return self._in_all_hands(self.fitted.gains[rows])
+        return self._in_all_hands(baseline_gains(self.fitted.gains[rows]))
+
+    def measured_weight(self, is_raw: bool) -> NDArray[np.float32]:
+        """(band, hand, baseline). Raw gains make each hand and sub-band of a baseline differ in
+        noise. In calibrated data the file's weights tell that, so one band stands for all."""
+        weight = self.fitted.weight
+        if not is_raw:
+            count = np.count_nonzero(weight, axis=(0, 1)).clip(1).astype(np.float32)
+            weight = np.broadcast_to(weight.sum(axis=(0, 1)) / count, weight[:1].shape)
+        return self._in_all_hands(weight)
 
     def sources(self, rows: slice) -> tuple[NDArray[np.float64], NDArray[np.float32]]:
         """Their (step, source, 2) offsets and (step, source, channel) Stokes I."""
@@ -64,10 +73,9 @@ class ChannelSky:
         of_flares = [flare.steady.mean() for flare in self.fitted.flares]
         return np.append(self.fitted.sources.flux, of_flares)
 
-    def _in_all_hands(self, gains: NDArray) -> NDArray[np.complex64]:
-        """(..., hand, baseline) from the searched hands' (..., hand, antenna). The others take the
-        mean of the baseline's gains, which leaves the phase between X and Y as it was given."""
-        searched = baseline_gains(gains)
+    def _in_all_hands(self, searched: NDArray) -> NDArray:
+        """(..., hand, baseline) from the same for the searched hands. The others take their mean,
+        which for gains leaves the phase between X and Y as it was given."""
         n_others = sum(hand not in SEARCHED_HANDS for hand in self._hands)
         others = searched.mean(axis=-2, keepdims=True).repeat(n_others, axis=-2)
         return np.concatenate([searched, others], axis=-2)

@@ -1,6 +1,6 @@
 """One pass over an observation's own channels, for the dynamic spectrum of one position."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,51 +10,61 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from triflare.core.errors import InputError
-from triflare.core.fields import Field, describe_fields, list_fields
-from triflare.core.geometry import field_radius_deg, radec_deg_to_direction
+from triflare.core.fields import Field, describe_fields
+from triflare.core.geometry import field_radius_deg
 from triflare.core.products import create_product, write_record
-from triflare.core.visibilities import Setup, VisibilitySource, VisibilityStream
-from triflare.extract.beam import Beamformer, Position, has_solved_phases, stream_steps
+from triflare.core.visibilities import Setup, VisibilityStream
+from triflare.extract.beam import (
+    Beamformer,
+    Position,
+    has_solved_phases,
+    list_field_skies,
+    stream_steps,
+)
 from triflare.extract.spectrum import KIND, DynamicSpectrum, Part
-from triflare.extract.stokes import STOKES, Fluxes, stokes_of
+from triflare.extract.stokes import STOKES, stokes_of
 from triflare.flag.mask import Mask
-from triflare.sky.chunk import read_chunk
-from triflare.sky.fitted import FittedSky
-from triflare.sky.subtraction import fit_chunk
-from triflare.sky.survey import UNFOCUSED, FieldSky, Sky
+from triflare.imaging.product import StoredImages
+from triflare.sky.survey import UNFOCUSED, FieldSky
 
 _REACH_RADII = 3.0  # half-power radii, beyond which a field adds only noise
 _BEYOND_NEAREST = 1.5  # times the distance to the nearest phase centre, if that is further
+_EAST_WEST = "Its X feeds lie east-west. Unless they were renamed, change the signs of Q and V."
+_CAVEATS = {  # by telescope
+    "ASKAP": "If ASKAPsoft calibrated these data and FixMS has not converted them, double all "
+    "fluxes.",
+    "MWA": _EAST_WEST,
+    "HERA": _EAST_WEST,
+}
 
 
 class Extraction:
-    """`channels` has all the hands. `subbands`, which `mask` and `sky` are of, has the same steps.
-    Without a `sky`, the data are taken as they are."""
+    """`channels` has all the hands. `subbands`, which `mask` and `images` are of, has the same
+    steps. Without `images`, the data are taken as they are."""
 
     def __init__(
         self,
         channels: VisibilityStream,
-        subbands: VisibilitySource,
+        subbands: Setup,
         mask: Mask | None,
-        sky: Sky | None,
+        images: StoredImages | None,
         position: Position,
         flux_unit: str = "",
     ) -> None:
         self._channels, self._subbands, self._mask = channels, subbands, mask
-        setup, self._position = channels.setup, position
-        unmodelled = (FieldSky(field, "imaging is off") for field in list_fields(subbands.setup))
-        fields, apart_deg = sky.fields if sky else [*unmodelled], _distance_deg(setup, position)
+        self._images, self._position, setup = images, position, channels.setup
+        apart_deg = _distance_deg(setup, position)
         reach_deg = max(_REACH_RADII * field_radius_deg(setup), _BEYOND_NEAREST * apart_deg.min())
         self._fields: list[FieldSky] = []
         verdicts: list[tuple[Field, str]] = []
-        for each in fields:
+        for each in list_field_skies(subbands, images):
             nearest_deg = apart_deg[each.field.steps].min()
             if nearest_deg <= min(reach_deg, 90):
                 self._fields.append(each)
                 verdicts.insert(len(self._fields) - 1, (each.field, _describe(each, nearest_deg)))
             else:
                 verdicts.append((each.field, "left empty, as it is far away or of unknown place."))
-        notes = "\n".join([describe_fields(setup, verdicts), *_describe_hands(setup)])
+        notes = "\n".join([describe_fields(setup, verdicts), *_describe_hands(setup, self._fields)])
         self._spectrum = DynamicSpectrum(setup, *position, flux_unit, notes)
 
     def in_memory(self) -> DynamicSpectrum:
@@ -75,7 +85,7 @@ class Extraction:
     def _fill(
         self, part: int, n_parts: int, progress: bool, allocate: Callable[[str, tuple], NDArray]
     ) -> Part:
-        setup = self._subbands.setup
+        setup = self._subbands
         chunks = [
             (each, steps)
             for each in self._fields
@@ -86,27 +96,14 @@ class Extraction:
         shape = len(held), len(STOKES), len(self._channels.setup.freq_hz)
         filled = Part(held, allocate("flux", shape), allocate("error", shape))
         for field, steps in tqdm(chunks, "extract", unit="chunk", disable=not progress):
-            for start, fluxes in self._measure(field, steps):
+            searched = setup, self._mask, self._images
+            beamformer = Beamformer(self._channels.setup, *searched, field, steps[0])
+            for start, block in stream_steps(self._channels, steps):
+                (fluxes,) = beamformer.measure(block, start, [self._position])
                 first = np.searchsorted(held, start)
                 rows = slice(first, first + len(fluxes.flux))
                 filled.flux[rows], filled.error[rows] = fluxes
         return filled
-
-    def _measure(self, field: FieldSky, steps: NDArray[np.int64]) -> Iterator[tuple[int, Fluxes]]:
-        setups = self._channels.setup, self._subbands.setup
-        beamformer = Beamformer(*setups, self._mask, field, self._fit(field, steps))
-        for start, block in stream_steps(self._channels, steps):
-            yield start, beamformer.measure(block, start, [self._position])[0]
-
-    def _fit(self, field: FieldSky, steps: NDArray[np.int64]) -> FittedSky | None:
-        """The position has a free flux meanwhile, so that the gains take none of it."""
-        if not field.plan:
-            return None
-        sky, centre_rad = field.plan.sky, self._subbands.setup.phase_centre_rad[steps[0]]
-        offset = radec_deg_to_direction(*self._position, centre_rad)[:2]
-        fit = fit_chunk(read_chunk(self._subbands, steps, sky.bandpass), sky, [offset])
-        fitted = FittedSky.of(fit, sky)
-        return replace(fitted, flares=fitted.flares[1:])
 
 
 def _distance_deg(setup: Setup, position: Position) -> NDArray[np.float64]:
@@ -147,15 +144,16 @@ def _describe(field: FieldSky, apart_deg: float) -> str:
     )
 
 
-def _describe_hands(setup: Setup) -> list[str]:
+def _describe_hands(setup: Setup, fields: list[FieldSky]) -> list[str]:
     hands, lines = setup.polarisations, []
     if lacking := [name for name in STOKES if name not in stokes_of(hands)]:
         lines.append(f"The file holds {', '.join(hands)}, which give no {', '.join(lacking)}.")
     if len({*hands} & {"XX", "YY", "RR", "LL"}) == 1:
         lines.append(f"I is {hands[0]} alone.")
-    if setup.telescope.upper() == "ASKAP":
+    are_given = (each.remark != UNFOCUSED and not has_solved_phases(each) for each in fields)
+    if {"Q", "U"} & {*stokes_of(hands)} and any(are_given):
         lines.append(
-            "If ASKAPsoft calibrated these data and FixMS has not converted them, double all "
-            "fluxes, and take Q and U as those of the feeds' frame."
+            "Q and U are not turned by the parallactic or the feed angle, since no file says "
+            "whether calibration did so. Unless it did, they are those of the feeds' frame."
         )
-    return lines
+    return lines + [text for name, text in _CAVEATS.items() if name in setup.telescope.upper()]

@@ -12,12 +12,10 @@ from numpy.typing import NDArray
 
 from triflare.core.candidates import Candidate
 from triflare.core.dispersion import dispersion_delay_s
-from triflare.core.fields import list_fields
 from triflare.core.visibilities import SECONDS_PER_DAY, Setup, VisibilityStream
-from triflare.extract.beam import Beamformer, stream_steps
+from triflare.extract.beam import Beamformer, list_field_skies, stream_steps
 from triflare.extract.stokes import STOKES, Fluxes
 from triflare.flag.mask import Mask
-from triflare.sky.survey import FieldSky
 
 if TYPE_CHECKING:
     from triflare.imaging.product import StoredImages
@@ -95,16 +93,14 @@ def add_v_fractions(
     events = {
         row: _Event(each, setup) for row, each in enumerate(candidates) if isfinite(each.ra_deg)
     }
-    fields = images.sky.fields if images else [FieldSky(each, "") for each in list_fields(subbands)]
     wanted = np.zeros(len(setup.mjd), bool)
     for event in events.values():
         wanted[event.steps] = True
-    for field in fields:
+    for field in list_field_skies(subbands, images):
         for chunk in field.field.chunks(subbands):
             if not len(steps := chunk[wanted[chunk]]):
                 continue
-            fitted = images.fitted_sky(steps[0]) if images and field.plan else None
-            beamformer = Beamformer(setup, subbands, mask, field, fitted)
+            beamformer = Beamformer(setup, subbands, mask, images, field, steps[0])
             if "V" not in beamformer.given():
                 continue
             for start, block in stream_steps(channels, steps):

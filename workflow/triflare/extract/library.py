@@ -5,6 +5,7 @@ from tempfile import TemporaryDirectory
 
 from triflare.core.angles import read_position_deg
 from triflare.core.threads import using_threads
+from triflare.detect.settings import DetectSettings
 from triflare.extract.extraction import Extraction
 from triflare.extract.spectrum import DynamicSpectrum
 from triflare.imaging.settings import ImagingSettings
@@ -32,13 +33,13 @@ def extract_position(
     degrees or sexagesimal. Raises InputError if that cannot be done."""
     position, channels = read_position_deg(f"{ra} {dec}"), open_channels(observation, ingest)
     unit = trace_origin(channels.arrangement).flux_unit
-    with stored_temporarily(observation, ingest, threads=threads) as source:
-        pipeline = Pipeline(source, threads)
-        pipeline = pipeline.with_mask([pipeline.flag()])
-        sky = pipeline.model_sky(localise) if imaging.enabled else None
-        extraction = Extraction(channels, pipeline.source, pipeline.mask, sky, position, unit)
-        with using_threads(threads):
-            return extraction.in_memory()
+    with (
+        stored_temporarily(observation, ingest, threads=threads) as source,
+        Pipeline(source, threads).imaged(DetectSettings(), imaging, localise) as pipeline,
+        using_threads(threads),
+    ):
+        searched = source.setup, pipeline.mask, pipeline.images
+        return Extraction(channels, *searched, position, unit).in_memory()
 
 
 def write_extraction(
