@@ -55,3 +55,12 @@ def test_noise_gives_about_the_false_alarms_that_are_claimed():
 
 def test_a_scintillating_source_is_judged_against_its_own_scatter():
     assert count_false_alarms(30, 0.5, wander=1.5) <= 0.5
+
+
+def test_faint_pulses_do_not_hide_one_another():
+    rng, band, ones = np.random.default_rng(0), Band.divide([0], np.zeros(1)), np.ones((120, 1))
+    trials, pulses = PlaceTrials.count([(120, 6)], band), 3.5 * (np.arange(120) % 24 < 3)[:, None]
+    curves = (pulses + rng.normal(size=ones.shape) for _ in range(20))
+    spectra = (DynamicSpectrum(range(120), curve, ones, ones) for curve in curves)
+    found = [find_new_pulses(each, np.zeros(120, bool), 6, trials, 0.01) for each in spectra]
+    assert sum(map(len, found)) > 55  # of 100, at 6 sigma

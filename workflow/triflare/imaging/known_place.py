@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri
 
-from triflare.core.robust import MEDIAN_SIGMAS
 from triflare.imaging.field_images import FieldImages
 from triflare.imaging.field_search import Sighting, confirm_pulse, near
 from triflare.imaging.pulses import (
@@ -104,7 +103,8 @@ def find_new_pulses(
 def _measure_noise(
     spectrum: DynamicSpectrum, band: Band, pulse: Pulse, is_listed: NDArray[np.bool_]
 ) -> float:
-    """The robust rms, in sigmas, of the trials like a pulse's at other times; at least 1."""
+    """The rms, in sigmas, of the trials like a pulse's at other times; at least 1. Only those
+    below the median count, so that the source's other faint pulses are not taken for noise."""
     is_free = ~is_listed
     is_free[pulse.extent] = False
     flux, weight, variance = (
@@ -118,4 +118,5 @@ def _measure_noise(
     spans = plan_spans(len(flux), [width], TRIALS_PER_WIDTH)
     excess = sum_spans(spans, flux - np.median(flux / weight) * weight)
     sigmas = excess / np.sqrt(span_variances(spans, weight, variance))
-    return max(1.0, float(np.median(np.abs(sigmas))) / MEDIAN_SIGMAS)
+    dips = sigmas[sigmas < 0]
+    return float(np.sqrt(max(dips @ dips / max(len(dips), 1), 1)))
