@@ -77,3 +77,16 @@ def summary(results, tmp_path_factory):
     skipped = {"<i>bad</i>.ms": "<i>bad</i>.ms: everything is flagged"}
     write_summary(folder, results, ReportSettings(), skipped=skipped)
     return folder
+
+
+@pytest.fixture(scope="session")
+def crowd(results, tmp_path_factory):
+    """A report of 1,000 candidates."""
+    result, folder = results["plain.uvh5"], tmp_path_factory.mktemp("crowd")
+    placed = replace(
+        result.candidates[1], false_alarms=3.41e-232, freq_lo_mhz=226142.7, freq_hi_mhz=228e3
+    )
+    many = [replace(placed, significance=2000.0 - n, ra_deg=100 + n / 7) for n in range(1000)]
+    name = "scienceData.EMU_0529-60.SB50538.EMU_0529-60.beam08_averaged_cal.leakage.ms"
+    write_summary(folder, {name: replace(result, candidates=tuple(many))}, ReportSettings(1))
+    return folder

@@ -1,4 +1,4 @@
-"""What differs most between browsers, in Firefox, through its own protocol, Marionette."""
+"""The report in Firefox, through its own protocol, Marionette."""
 
 import json
 import shutil
@@ -34,6 +34,13 @@ class Firefox:
     def value(self, expression):
         return self.send("ExecuteScript", script=f"return {expression}", args=[])["value"]
 
+    def box(self, selector):
+        return self.value(f"document.querySelector({selector!r}).getBoundingClientRect().toJSON()")
+
+    def wait_for(self, condition):
+        script = f"const poll = () => ({condition}) ? arguments[0]() : setTimeout(poll, 20); poll()"
+        self.send("ExecuteAsyncScript", script=script, args=[])
+
     def type(self, keys):
         actions = [{"type": way, "value": key} for key in keys for way in ("keyDown", "keyUp")]
         self.send("PerformActions", actions=[{"type": "key", "id": "keys", "actions": actions}])
@@ -67,6 +74,7 @@ def firefox(tmp_path_factory):
 
 @pytest.fixture
 def page(firefox, summary):
+    firefox.send("SwitchToFrame")
     firefox.send("Navigate", url=(summary / "report.html").as_uri())
     return firefox
 
@@ -95,3 +103,38 @@ def test_filters_hold_after_back_and_yield_to_a_dot(page, summary):
     assert texts(page, "#text, #shown", "value") == ["variable", "1 of 4 shown"]
     page.click("circle.rfi")
     assert texts(page, ":target", "hidden") == [False]
+
+
+def test_false_alarms_filter_the_table_and_a_row_leads_to_its_observation(page):
+    page.click("#false-alarms")
+    page.type("1e-3")
+    assert texts(page, "tbody tr:not([hidden])", "id") == ["row-2", "row-3", "row-1"]
+    page.click("#row-3 .observation a")
+    assert texts(page, ":target h3") == ["plain.uvh5"]
+
+
+def test_the_help_is_at_hand_beside_a_picture(page):
+    page.click("#row-1 .id a")
+    page.click("#help summary")
+    assert 0 <= page.box("#help > div")["top"] < page.value("innerHeight") / 2
+
+
+def test_a_row_that_is_jumped_to_lies_below_the_header(page, crowd):
+    page.send("Navigate", url=(crowd / "report.html").as_uri())
+    page.value("document.querySelector('#candidate-500 .title a').click()")
+    assert 0 <= page.box("th.id")["bottom"] <= page.box("#row-500")["top"]
+    assert page.box("#row-500")["top"] < page.value("innerHeight") / 2
+
+
+def test_a_phone_gets_whole_columns_and_the_panels_at_full_size(page, summary, tmp_path):
+    """In a frame, since Firefox makes no window so narrow."""
+    shutil.copy(summary / "report.html", tmp_path)
+    (tmp_path / "phone.html").write_text('<iframe src="report.html" width="390" height="600">')
+    page.send("Navigate", url=(tmp_path / "phone.html").as_uri())
+    page.send("SwitchToFrame", id=0)
+    assert max(texts(page, "td", "getBoundingClientRect().right")) <= 390
+    assert page.value("document.documentElement.scrollWidth") <= 390
+    page.click("#row-3 .id a")
+    page.wait_for("document.querySelector('#candidate-3 canvas')")
+    box = page.box("#candidate-3 canvas")
+    assert box["width"] > 330 and box["height"] > 1600

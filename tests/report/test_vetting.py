@@ -53,7 +53,10 @@ def test_names_differ_even_between_copies_of_a_file(event):
 def test_a_judged_name_follows_its_event_and_no_other(event):
     judged = names({"a.ms": event((10, 8))})
     assert names({"a.ms": event((12, 8))}, judged) == judged
-    for others in ([(11, 1)], [(12, 8), (8, 8)]):
+    assert names({"a.ms": event((11, 1))}, judged) == judged
+    beside = names({"a.ms": event((8, 8))})
+    assert names({"a.ms": event((12, 8), (8, 8))}, judged + beside) == judged + beside
+    for others in ([(12, 1)], [(12, 8), (8, 8)]):
         assert judged[0] not in names({"a.ms": event(*others)}, judged)
     assert names({"b.ms": event((12, 8))}, judged) != judged
 

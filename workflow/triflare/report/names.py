@@ -19,13 +19,13 @@ from triflare.core.visibilities import SECONDS_PER_DAY, Setup
 MJD_EPOCH = datetime(1858, 11, 17)
 # Events are often centred on a step or between two, so a name changes at neither place.
 _LATEST_SHARE = 0.75
-_SLACK_STEPS = 0.3
+_SLACK_STEPS = 0.6  # a pulse on the edge of two steps may be found in either
 
 
 def name_candidates(observation: str, result: SearchResult, in_use: Collection[str]) -> list[str]:
     """A further event of the same step gets -2, -3 and so on, in the order of significance.
 
-    Other settings may move the middle of a wide event. It then keeps the name that is `in_use`.
+    Other settings may move the middle of an event. It then keeps the name that is `in_use`.
     """
     tag, setup, names = _tag(observation, result), result.setup, []
     taken: set[str] = set()
@@ -33,8 +33,8 @@ def name_candidates(observation: str, result: SearchResult, in_use: Collection[s
         stamp = re.sub("[-:]", "", utc_text(setup.mjd[middle_step(setup, candidate.mjd)]))
         names.append(numbered(f"{stamp}-{tag}", taken))
     for name in sorted(name for name in in_use if name.endswith(tag) and name not in taken):
-        holders = _events_at(result, name.removesuffix(f"-{tag}"))
-        if len(holders) == 1 and names[holders[0]] not in in_use:
+        at_its_time = _events_at(result, name.removesuffix(f"-{tag}"))
+        if len(holders := [each for each in at_its_time if names[each] not in in_use]) == 1:
             names[holders[0]] = name
     return names
 
