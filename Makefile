@@ -4,7 +4,7 @@ INSTALLED := .venv/installed
 SNAKEMAKE := $(BIN)/snakemake --cores all
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest
 
-# Every job is a new process, which would compile the library's source again.
+# Or every new process would compile the library's source again.
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run install paper test lint types kernels test-cluster bench schemas

@@ -95,7 +95,7 @@ def test_reflagging_in_place_reruns_the_search(observation, pulses, shell, candi
     [
         ("os.kill(os.getpid(), 11)", 0, "ingest_part crashed with SIGSEGV"),
         ("os.kill(os.getpid(), 9)", 0, "ingest_part was killed, as when memory runs out"),
-        ("os.kill(os.getppid(), 9); os._exit(1)", 0, "a job failed or was killed"),
+        ("os._exit(7)", 0, "ingest_part ended with status 7"),
         ("raise AssertionError('a bug')", 1, "a job failed or was killed"),
     ],
 )
@@ -113,3 +113,13 @@ def test_a_failure_is_retried_is_no_refusal_and_spares_the_batch(
     assert (tmp_path / "data/attempts").read_text() == "x" * (1 + retries)
     assert candidates(tmp_path / "out") == candidates(undisturbed)
     assert "<dt>crash.ms</dt>" in (tmp_path / "out/report.html").read_text()
+
+
+def test_a_crash_is_named_where_each_job_has_its_own_python(shell, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(FAULT.format("os.kill(os.getpid(), 11)"))
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/crash.ms").touch()
+    search = ("triflare", "search", "data/crash.ms", "--out", "out")
+    path = os.pathsep.join([str(tmp_path), os.getenv("PYTHONPATH", "")])
+    shell(*search, "--", "--no-hooks", "--until", "ingest_part", cwd=tmp_path, PYTHONPATH=path)
+    assert "crashed with SIGSEGV" in (tmp_path / "out/products/crash.ms/ingest.0of1.h5").read_text()

@@ -1,6 +1,7 @@
 # What happens around a run. A workflow that uses this one as a module keeps its own hooks.
 from snakemake.logging import logger
 
+from triflare.planning.worker_pool import use_workers
 from triflare.planning.refusals import FAILED, SKIPPED_STATUS, refusal_line, write_refusal
 
 
@@ -44,6 +45,8 @@ def summarise_the_rest(failed):
 onstart:
     # Should this run fail, the last one's results must not pass for its own.
     SUPERVISOR.remove_summaries(due=True)
+    if SUPERVISOR.runs_here:
+        use_workers()
 
 
 onsuccess:

@@ -8,23 +8,23 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partialmethod
 from multiprocessing import get_context
-from multiprocessing.connection import Connection
 from typing import TextIO
 
 from __main__ import snakemake
 from triflare.core.errors import InputError
 from triflare.core.products import stamp_product
 from triflare.planning.jobs import REPLACED
-from triflare.planning.locks import hold_lock
+from triflare.planning.locks import hold_lock, release_locks
 from triflare.planning.ownership import JobFiles
 from triflare.planning.refusals import FAILED, find_refusal, write_refusal
+from triflare.planning.worker import LAST_EXIT_CODE
 
 __all__ = ["logged", "search_stage", "show_progress", "snakemake"]
 
 # The library runs its own threads, so those of BLAS would come on top of the job's share.
-os.environ.update(OPENBLAS_NUM_THREADS="1", NUMBA_NUM_THREADS=str(snakemake.threads))
-os.environ.update(TQDM_POSTFIX=snakemake.wildcards.get("observation", ""))  # names each bar
+os.environ.update(OPENBLAS_NUM_THREADS="1")
 CONTEXT = snakemake.params.context
 FILES = JobFiles.of(snakemake, CONTEXT.results)
 log = logging.getLogger("triflare")
@@ -72,6 +72,10 @@ def search_stage(work: Callable[[], None]) -> None:
 
 def show_progress() -> bool:
     """Whether this job may draw progress bars: there is one terminal, so one job at a time."""
+    from tqdm import tqdm
+
+    name = snakemake.wildcards.get("observation", "")  # beside each bar
+    tqdm.__init__ = partialmethod(vars(tqdm)["__init__"], postfix=name)  # type: ignore
     return sys.stderr.isatty() and hold_lock(CONTEXT.results, "terminal", wait=False)
 
 
@@ -94,6 +98,7 @@ def _output_in_log() -> Iterator[TextIO]:
             sys.stdout.flush()
             _redirect(os.devnull)
             FILES.ledger.record(FILES.log)
+        release_locks(CONTEXT.results)
 
 
 def _redirect(path: str) -> None:
@@ -103,27 +108,34 @@ def _redirect(path: str) -> None:
 
 
 def _attempt(work: Callable[[], None]) -> str:
-    """Why the work could not be done, or "". It gets a process of its own, which may die."""
+    """Why the work could not be done, or "". Its process may die: a worker's death is reported by
+    the next worker, and otherwise the work gets a process of its own."""
+    if LAST_EXIT_CODE in os.environ:
+        exit_code = int(os.environ[LAST_EXIT_CODE])
+        return _death(exit_code) if exit_code else _try(work)
     context = get_context("fork")
     receiver, sender = context.Pipe(duplex=False)
-    worker = context.Process(target=_work_and_tell, args=(work, sender))
-    worker.start()
-    worker.join()
-    if not worker.exitcode:
-        return receiver.recv() if receiver.poll() else ""
-    if worker.exitcode == -signal.SIGKILL:
-        return _failure("was killed, as when memory runs out")
-    if worker.exitcode < 0:
-        return _failure(f"crashed with {signal.Signals(-worker.exitcode).name}")
-    return _failure(f"ended with status {worker.exitcode}")
+    process = context.Process(target=lambda: sender.send(_try(work)))
+    process.start()
+    process.join()
+    return receiver.recv() if receiver.poll() else _death(process.exitcode or 0)
 
 
-def _work_and_tell(work: Callable[[], None], sender: Connection) -> None:
+def _try(work: Callable[[], None]) -> str:
     try:
         work()
     except Exception as error:
         log.exception("failed")
-        sender.send(_describe(error)[:4000])  # fits in the pipe
+        return _describe(error)[:4000]  # fits in a pipe
+    return ""
+
+
+def _death(exit_code: int) -> str:
+    if exit_code == -signal.SIGKILL:
+        return _failure("was killed, as when memory runs out")
+    if exit_code < 0:
+        return _failure(f"crashed with {signal.Signals(-exit_code).name}")
+    return _failure(f"ended with status {exit_code}")
 
 
 def _describe(error: Exception) -> str:

@@ -1,5 +1,7 @@
 """Run the workflow that is installed with the package."""
 
+import atexit
+import gc
 import logging
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,6 +21,8 @@ def launch_workflow(
     snakefile: str = "launch.smk",
 ) -> int:
     """Run Snakemake in this process with `folder` as its working directory; the exit status."""
+    gc.set_threshold(200_000)  # loading makes many objects and no garbage
+    atexit.register(gc.freeze)
     from snakemake.cli import args_to_api, parse_args  # a second that `inspect` need not wait
     from snakemake.logging import logger
     from snakemake.utils import available_cpu_count
@@ -30,6 +34,8 @@ def launch_workflow(
     if arguments.executor in (None, "local"):
         arguments.cores = arguments.cores or arguments.jobs or available_cpu_count()
         arguments.max_jobs_per_timespan = None  # its timer would delay the exit by a second
+        # Or it would weigh every waiting job of a batch each time that one ends.
+        arguments.scheduler_subsample = arguments.scheduler_subsample or 2 * available_cpu_count()
     if not options:
         logger.addFilter(lambda record: record.levelno >= logging.WARNING)
     try:

@@ -12,7 +12,6 @@ from triflare.config.samples import group_observations, input_paths
 from triflare.config.schema import to_plain
 from triflare.core.device import require_torch
 from triflare.core.errors import InputError
-from triflare.core.products import atomic_path
 from triflare.planning.ledger import STATE
 from triflare.planning.locks import lock_results
 from triflare.planning.ownership import require_apart
@@ -42,8 +41,8 @@ def run(arguments: Namespace) -> int:
     if Path(settings.array).is_file():
         settings = replace(settings, array=str(Path(settings.array).absolute()))
     lock_results(folder)
-    with atomic_path(folder / STATE / "retrain.json") as staged:
-        staged.write_text(json.dumps(to_plain(replace(config, retrain=settings))))
+    staged = json.dumps(to_plain(replace(config, retrain=settings)))
+    (folder / STATE / "retrain.json").write_text(staged)
     options, snakefile = arguments.snakemake_options, "rules/launch_retraining.smk"
     status = launch_workflow(folder, arguments.cores, options, "retrain", snakefile)
     if not status and not options:

@@ -14,6 +14,7 @@ from triflare.planning.ledger import STATE
 from triflare.planning.locks import lock_results
 from triflare.planning.ownership import require_apart
 from triflare.planning.refusals import SKIPPED_STATUS
+from triflare.planning.worker_pool import start_worker
 
 EPILOG = (
     "Options after --, such as `--profile slurm`, go to Snakemake. The exit status is 0 if "
@@ -43,6 +44,8 @@ def run(arguments: Namespace) -> int:
 
 def launch(arguments: Namespace, target: str, config: Config | None = None) -> int:
     """Make a target of the workflow for the chosen observations; the exit status."""
+    if not arguments.snakemake_options:
+        start_worker()  # which loads the library while Snakemake loads
     observations = options.chosen_observations(arguments)
     config = config or options.chosen_config(arguments)
     folder = arguments.out.resolve()

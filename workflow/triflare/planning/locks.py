@@ -28,13 +28,19 @@ def lock_results(results: Path) -> None:
 
 
 def hold_lock(results: Path, name: str, *, wait: bool) -> bool:
-    """Take a lock among a folder's jobs for the rest of this process; False if that fails."""
+    """Take a lock among a folder's jobs until `release_locks`; False if that fails."""
     with suppress(OSError):
         mode = fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB
         descriptor = _descriptor(results / STATE / "jobs.lock")
         fcntl.lockf(descriptor, mode, 1, zlib.crc32(os.fsencode(name)))
         return True
     return False
+
+
+def release_locks(results: Path) -> None:
+    """All that `hold_lock` took."""
+    with suppress(OSError):
+        fcntl.lockf(_descriptor(results / STATE / "jobs.lock"), fcntl.LOCK_UN)
 
 
 def clear_dead_locks() -> None:

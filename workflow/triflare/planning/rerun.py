@@ -52,15 +52,25 @@ def _imported_files(path: Path) -> set[Path]:
 
 def _pipeline_code_used_by(text: str) -> str:
     """The functions and methods of pipeline.py that `text` names, and those that they name."""
+    unused, used = dict(_pipeline_functions()), [text]
+    for code in used:
+        used += [unused.pop(name) for name in _names_in(code) if name in unused]
+    return "\n".join(used[1:])
+
+
+@cache
+def _pipeline_functions() -> dict[str, str]:
     nodes = ast.walk(ast.parse(_content(PIPELINE)))
-    unused = {node.name: node for node in nodes if isinstance(node, ast.FunctionDef)}
-    used: list[ast.AST] = [ast.parse(text)]
-    for tree in used:
-        for node in ast.walk(tree):
-            name = node.name if isinstance(node, ast.alias) else getattr(node, "attr", "")
-            if name in unused:
-                used.append(unused.pop(name))
-    return "\n".join(map(ast.unparse, used[1:]))
+    return {node.name: ast.unparse(node) for node in nodes if isinstance(node, ast.FunctionDef)}
+
+
+@cache
+def _names_in(code: str) -> list[str]:
+    """Those that it imports, and those that follow a dot."""
+    nodes = ast.walk(ast.parse(code))
+    return [
+        node.name if isinstance(node, ast.alias) else getattr(node, "attr", "") for node in nodes
+    ]
 
 
 @cache

@@ -52,6 +52,11 @@ class Supervisor:
         return bool(self.workflow.is_main_process)
 
     @property
+    def runs_here(self) -> bool:
+        """Whether the jobs run on this machine, and not on a cluster."""
+        return bool(self.workflow.local_exec)
+
+    @property
     def config_files(self) -> list[Path]:
         """None for a module, whose config is the other workflow's affair."""
         is_own = self.workflow.modifier.is_main_snakefile()
