@@ -41,8 +41,9 @@ types: $(INSTALLED)
 test-cluster: kernels
 	$(PYTEST) -m cluster tests/workflow
 
+# The table of docs/performance.md, or some of it, as in `make bench ROWS="small batch"`.
 bench: $(INSTALLED)
-	set -e; for script in tests/benchmarks/bench_*.py; do echo "== $$script"; $(BIN)/python $$script; done
+	$(BIN)/python tests/benchmarks/bench_table.py $(ROWS)
 
 # Rewrites the schemas and the settings page from the settings' dataclasses.
 schemas: $(INSTALLED)
