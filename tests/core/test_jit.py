@@ -36,3 +36,23 @@ def test_a_kernel_is_compiled_again_only_when_something_that_it_imports_changes(
 def test_other_packages_kernels_keep_their_own_cache_locators():
     kernel(lambda: 1)
     assert "triflare" not in config.CACHE_LOCATOR_CLASSES
+
+
+def test_a_kernel_compiled_again_is_not_taken_for_its_copy_inside_another(tmp_path):
+    (tmp_path / "nested.py").write_text(
+        "import numpy as np\n"
+        "from triflare.core.jit import kernel\n"
+        "inner = kernel(lambda n: np.ones(n))\n"
+        "@kernel\n"
+        "def outer(n):\n"
+        "    return inner(n)[0]\n"
+    )
+
+    def run(calls):
+        code = f"from nested import *; print({calls})"
+        return subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
+
+    assert run("inner(1), outer(1)") == "[1.] 1.0\n"
+    (index,) = tmp_path.rglob("*lambda*.nbi")
+    index.unlink()  # as when two jobs write it at once
+    assert run("outer(1), inner(1)") == run("outer(1), inner(1)") == "1.0 [1.]\n"

@@ -5,6 +5,8 @@ These cache locators keep machine code where Numba's own do, but watch the impor
 """
 
 import ast
+import itertools
+import secrets
 import sys
 import zlib
 from collections.abc import Callable
@@ -14,9 +16,12 @@ from threading import Lock
 from typing import Any
 
 from numba import config, njit
-from numba.core import caching
+from numba.core import bytecode, caching
 
 _CONFIG_LOCK = Lock()
+# Numba tells compiled functions apart by a count from 1 in each process. Two that were cached by
+# different processes could then share a name, and one would read the other's constants.
+bytecode.FunctionIdentity._unique_ids = itertools.count(secrets.randbits(48))
 
 
 def kernel(function: Callable[..., Any], **options: Any) -> Any:
