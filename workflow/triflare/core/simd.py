@@ -140,6 +140,18 @@ def unzip(_: Any, left: Any, right: Any) -> Any:
     return types.UniTuple(_VECTOR, 2)(left, right), generate
 
 
+@intrinsic
+def interleave(_: Any, even: Any, odd: Any) -> Any:
+    """The inverse of `unzip`."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        lanes = np.arange(2 * LANES).reshape(2, 2, -1).transpose(1, 2, 0).reshape(2, LANES)
+        halves = [_shuffle(builder, values[0], values[1], half) for half in lanes.tolist()]
+        return context.make_tuple(builder, signature.return_type, halves)
+
+    return types.UniTuple(_VECTOR, 2)(even, odd), generate
+
+
 def _define_arithmetic(instruction: str, *operators: Any) -> None:
     @intrinsic
     def apply(_: Any, left: Any, right: Any) -> Any:
