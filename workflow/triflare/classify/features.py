@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from triflare.classify.findings import Finding
 from triflare.classify.steady_sources import measure_rise
+from triflare.core.robust import MEDIAN_SIGMAS
 from triflare.core.visibilities import Setup
 from triflare.measure.closure_view import ClosureSums, ClosureView, relative
 from triflare.measure.light_curve import LightCurve
@@ -231,7 +232,9 @@ def _describe_light_curve(curve: LightCurve) -> Features:
     level, beside = pulse.sum() / len(pulse), np.concatenate([before, after])
     falls = [level - np.median(side) if len(side) else 0 for side in (before, after)]
     height = max(falls)
-    scatter = np.median(np.abs(beside - np.median(beside))) / 0.674 if len(beside) else np.nan
+    scatter = (
+        np.median(np.abs(beside - np.median(beside))) / MEDIAN_SIGMAS if len(beside) else np.nan
+    )
     return {
         "height": np.arcsinh(height),
         "returns": np.arcsinh(np.divide(min(falls), height)),

@@ -21,6 +21,7 @@ from triflare.core.candidates import CLASSES, Candidate, SearchResult
 from triflare.core.errors import InputError
 from triflare.core.places import order_for_pictures
 from triflare.core.products import load
+from triflare.core.threads import spread
 from triflare.core.visibilities import Setup, VisibilitySource
 from triflare.detect.methods import METHODS
 from triflare.measure.evidence import Subject, add_evidence
@@ -56,17 +57,20 @@ def classify_triggers(
 
     sky = sky_models(source, images)
     by_closure: dict[int, Subject] = {}
+    by_image = {}
     for row in order_for_pictures(candidates)[: settings.max_pictures]:
         if isinstance(basis := findings[row].basis, Measurement):
             by_closure[row] = candidates[row], basis, posteriors[row]
-        elif images:
-            from triflare.measure.image_evidence import add_image_evidence
-
-            candidates[row] = add_image_evidence(
-                images, sky, candidates[row], basis, posteriors[row]
-            )
+        else:
+            by_image[row] = candidates[row], basis, posteriors[row]
     with_evidence = add_evidence(source, list(by_closure.values()), detections, threads, images)
-    for row, candidate in zip(by_closure, with_evidence, strict=True):
+    if images:
+        from triflare.measure.image_evidence import add_image_evidence
+
+        with_evidence += spread(
+            lambda each: add_image_evidence(images, sky, *each), by_image.values()
+        )
+    for row, candidate in zip([*by_closure, *by_image], with_evidence, strict=True):
         candidates[row] = candidate
     searched = detections.n_trials, detections.threshold, detections.peak_significance
     return SearchResult(setup, method, *searched, tuple(candidates))

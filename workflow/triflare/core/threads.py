@@ -24,6 +24,11 @@ def using_threads(n_threads: int) -> Iterator[None]:
             _pool.reset(token)
 
 
+def spread_over(function: Callable[[slice], R], length: int, at_once: int = 8) -> list[R]:
+    """`spread` over slices of an axis. They do not depend on the number of threads."""
+    return spread(function, (slice(first, first + at_once) for first in range(0, length, at_once)))
+
+
 def spread(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """The results in order. Within `function`, a further `spread` stays on its thread."""
     pool, items = _pool.get(), list(items)

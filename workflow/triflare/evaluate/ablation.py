@@ -44,7 +44,6 @@ _OF_THE_SEARCH = {  # these share one model
     "no fringe filter": Tuning(removes_fringes=False),
     "no tail factor": Tuning(measures_tails=False),
     "no antenna test": Tuning(tests_antennas=False),
-    "no power test": Tuning(tests_power=False),
     "flare threshold halved": Tuning(flare_sigmas=10),
     "flare threshold doubled": Tuning(flare_sigmas=40),
     "proposed peaks halved": Tuning(peaks_per_step=0.5),

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from scipy import fft
 from scipy.special import gammainccinv
 
+from triflare.core.threads import spread_over
+
 _FEWEST_STEPS = 6
 _CHANCE = 1e-3  # that noise passes for an excess at one fringe rate
 _BASELINES_AT_ONCE = 64
@@ -25,12 +27,14 @@ def remove_fringes(
     `weight` is one over the variance of a value's real part, and 0 where it is missing. Returns
     (baseline,) the floor of the spectrum, over that which the weights imply.
     """
-    floor = np.ones(values.shape[2], np.float32)
-    if len(values) >= _FEWEST_STEPS:
-        for first in range(0, len(floor), _BASELINES_AT_ONCE):
-            some = slice(first, first + _BASELINES_AT_ONCE)
-            floor[some] = _remove(values[..., some].T, weight[..., some].T)
-    return floor
+    if len(values) < _FEWEST_STEPS:
+        return np.ones(values.shape[2], np.float32)
+    floors = spread_over(
+        lambda some: _remove(values[..., some].T, weight[..., some].T),
+        values.shape[2],
+        _BASELINES_AT_ONCE,
+    )
+    return np.concatenate(floors, dtype=np.float32)
 
 
 def _remove(values: NDArray[np.complex64], weight: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from triflare.core.baselines import count_antennas, to_matrix
+from triflare.core.jit import kernel
 from triflare.imaging.field_images import FieldImages
 from triflare.imaging.trials import Trial
 from triflare.sky.point_sources import beam_axes, limit_move
@@ -42,13 +44,10 @@ class FilteredTrial:
         share = np.sum(self.weight * on, axis=0) / np.maximum(self.weight.sum(axis=0), 1e-300)
         self.on, self.coefficients = on, (on - share * with_level).astype(np.float32)
         self.rms = math.sqrt(np.sum(self.coefficients**2 * field.variance[where])) or math.inf
-        self._whole = not with_level and not trial.window.dm_index
 
     def pieces(self) -> Iterator[tuple[Residuals, slice]]:
-        for piece, where in self._field.read(self.steps, self.bands):
-            if not self._whole:
-                piece = replace(piece, weighted=piece.weighted * self.coefficients[where, :, None])
-            yield piece, where
+        """Not yet filtered; each with its rows of `coefficients`."""
+        return self._field.read(self.steps, self.bands)
 
     def axes(self, offset: NDArray[np.float64]) -> NDArray[np.float64]:
         """(2, 2) see `beam_axes`."""
@@ -58,18 +57,17 @@ class FilteredTrial:
 
     def sigmas(self, offsets: NDArray) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """(direction,) the S/N at each of some offsets, and (direction, 2) its gradient."""
-        real, pull, response = (
-            np.zeros(len(offsets)),
-            np.zeros(offsets.shape),
-            np.zeros(len(offsets)),
-        )
+        (real, response), pull = np.zeros((2, len(offsets))), np.zeros(offsets.shape)
         for piece, where in self.pieces():
-            sums = piece.phase_to(offsets)
-            real += sums.real.sum(axis=(0, 2), dtype=float)
-            pull += sums.pull.sum(axis=0, dtype=float)
-            response += (
-                self.weight[where].sum(axis=1) @ sums.response / max(self.weight.sum(), 1e-300)
-            )
+            factors = self.coefficients[where]
+            if self.trial.window.dm_index:  # the gradient comes summed over the band
+                piece = replace(piece, weighted=piece.weighted * factors[..., None])
+                factors = np.ones_like(factors)
+            sums, weight = piece.phase_to(offsets), self.weight[where]
+            real += np.einsum("tdb,tb->d", sums.real, factors, dtype=float)
+            by_step = np.sum(factors * weight, axis=1) / weight.sum(axis=1).clip(min=1e-300)
+            pull += np.tensordot(by_step, sums.pull, 1)
+            response += weight.sum(axis=1) @ sums.response / max(self.weight.sum(), 1e-300)
         noise = self.rms * np.sqrt(response.clip(min=1e-3))
         return real / noise, pull / noise[:, None]
 
@@ -159,15 +157,44 @@ def sum_baselines(
     filtered: FilteredTrial, offset: NDArray[np.float64], flare: NDArray | None = None
 ) -> BaselineSums:
     """`flare` is the (step, band) flux that was taken out of the residuals at that place."""
-    sums: list = [0, 0, 0]
+    sums = None
     for piece, where in filtered.pieces():
+        sums = np.zeros((4, *piece.weighted.shape[1:]), np.float32) if sums is None else sums
+        factors = filtered.coefficients[where]
+        weight = factors * piece.band_weight
+        put_back = weight * (0 if flare is None else flare[where])
+        terms = factors, put_back, weight * filtered.on[where], weight * factors * piece.trust
         fringes = piece.sampling.predict(offset[None], np.ones((1, 1)))
-        power = np.abs(fringes) ** 2 * piece.baseline_shares[:, None]
-        weight = filtered.coefficients[where] * piece.band_weight
-        sums[0] += np.einsum("tsb,tsb->sb", piece.weighted, fringes.conj()).astype(complex)
-        if flare is not None:
-            sums[0] += np.einsum("ts,tsb->sb", weight * flare[where], power)
-        sums[1] += np.einsum("ts,tsb->sb", weight * filtered.on[where], power).astype(float)
-        noise = weight * filtered.coefficients[where] * piece.trust
-        sums[2] += np.einsum("ts,tsb->sb", noise, power).astype(float)
-    return BaselineSums(*sums)
+        shares, values = piece.baseline_shares, np.ascontiguousarray(piece.weighted)
+        _add_phased(values, fringes, shares, np.stack(terms, axis=2, dtype=np.float32), sums)
+    assert sums is not None
+    real, imag, response, variance = sums.astype(float)
+    return BaselineSums(real + 1j * imag, response, variance)
+
+
+@partial(kernel, fastmath=True)
+def _add_phased(
+    values: NDArray, fringes: NDArray, shares: NDArray, terms: NDArray, sums: NDArray
+) -> None:
+    """Add to (4, band, baseline) the real and imaginary sums, the response and the variance.
+
+    `terms`, (step, band, 4), are the factor of the values, and those of the fringe's power in the
+    real sum, in the response and in the variance.
+    """
+    for band, step in np.ndindex(values.shape[1], len(values)):
+        factor, put_back, response, variance = terms[step, band]
+        row, fringe, share = values[step, band], fringes[step, band], shares[step]
+        reals, imags, responses, variances = (
+            sums[0, band],
+            sums[1, band],
+            sums[2, band],
+            sums[3, band],
+        )
+        for baseline in range(len(row)):
+            wave = fringe[baseline]
+            phased = row[baseline] * wave.conjugate()
+            power = (wave.real**2 + wave.imag**2) * share[baseline]
+            reals[baseline] += factor * phased.real + put_back * power
+            imags[baseline] += factor * phased.imag
+            responses[baseline] += response * power
+            variances[baseline] += variance * power

@@ -82,6 +82,10 @@ class FieldImages:
 
 
 def sum_variance(residuals: Residuals) -> NDArray[np.float32]:
-    """(step, band) of the residuals' real sum in any direction, if they are independent."""
+    """(step, band) of the residuals' real sum in any direction, if they are independent.
+
+    Where data have dropped out they show next to no noise, but are no surer for that.
+    """
     parts = residuals.weighted.view(np.float32)
-    return np.einsum("tsb,tsb->ts", parts, parts) / 2
+    thermal = residuals.band_weight * residuals.trust
+    return np.maximum(np.einsum("tsb,tsb->ts", parts, parts), thermal) / 2

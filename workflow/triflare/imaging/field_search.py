@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from triflare.core.threads import spread
 from triflare.imaging.exact_sums import BaselineSums, FilteredTrial, climb, sum_baselines
-from triflare.imaging.false_alarms import ImageTrials, count_beams
+from triflare.imaging.false_alarms import ImageTrials
 from triflare.imaging.field_images import FieldImages
 from triflare.imaging.peaks import Peak, distinct_peaks
 from triflare.imaging.pixel_search import find_peaks
@@ -30,6 +30,7 @@ class Sighting:
     significance: float  # against the local noise
     thermal_snr: float
     is_flare: bool
+    is_alone: bool  # whether it holds much of the power that is new at its time
 
 
 def search_field(
@@ -83,7 +84,6 @@ class _Search:
         self._thresholds = {
             whole: trials.threshold(max_false_alarms, whole) for whole in (True, False)
         }
-        self._n_beams = count_beams(field)
 
     def threshold(self, trial: Trial) -> float:
         return self._thresholds[trial.window == self._field.band.whole]
@@ -137,19 +137,17 @@ class _Search:
     def _confirm(self, offset: NDArray[np.float64], pulse: Pulse, noise: float) -> Sighting | None:
         if pulse.sigmas / noise < self.threshold(pulse.trial):
             return None
-        return confirm_pulse(self._field, offset, pulse, noise, self._n_beams)
+        return confirm_pulse(self._field, offset, pulse, noise)
 
 
 def confirm_pulse(
-    field: FieldImages, offset: NDArray[np.float64], pulse: Pulse, noise: float, n_beams: float
-) -> Sighting | None:
-    """None unless its baselines show a point source, better than chance does in so many beams."""
+    field: FieldImages, offset: NDArray[np.float64], pulse: Pulse, noise: float
+) -> Sighting:
+    """With no more significance than its own baselines and antennas bear out."""
     sums, is_flare = phase_pulse(field, offset, pulse.trial)
-    significance, tuning = min(pulse.sigmas / noise, sums.measured_snr), field.tuning
-    significance /= sums.antenna_scatter if tuning.tests_antennas else 1
-    if tuning.tests_power and not sums.is_point(n_beams):
-        return None
-    return Sighting(offset, pulse, significance, sums.thermal_snr, is_flare)
+    significance = min(pulse.sigmas / noise, sums.measured_snr)
+    significance /= sums.antenna_scatter if field.tuning.tests_antennas else 1
+    return Sighting(offset, pulse, significance, sums.thermal_snr, is_flare, sums.is_point(1))
 
 
 def phase_pulse(

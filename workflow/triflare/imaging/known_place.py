@@ -73,13 +73,13 @@ def search_place(
     """The pulses at an offset that touch none of the (step,) `is_listed`, and are points there."""
     spectrum = measure_spectrum(field, offset, range(len(field)), near(field, offset))
     confirmed = (
-        confirm_pulse(field, offset, pulse, noise, 1)
+        confirm_pulse(field, offset, pulse, noise)
         for pulse, noise in find_new_pulses(spectrum, is_listed, widest, trials, max_false_alarms)
     )
     return [
         each
         for each in confirmed
-        if each and trials.false_alarms(each.significance, each.pulse) <= max_false_alarms
+        if each.is_alone and trials.false_alarms(each.significance, each.pulse) <= max_false_alarms
     ]
 
 

@@ -1,6 +1,7 @@
 """Measure the triggers of the image search."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import groupby
 from math import nan
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from triflare.core.geometry import direction_of, offset_to_radec_deg
 from triflare.core.tables import Table
+from triflare.core.threads import spread
 from triflare.core.visibilities import Setup
 from triflare.detect.image_triggers import ImageTrigger
 from triflare.detect.triggers import Trigger
@@ -64,8 +66,7 @@ def measure_image_triggers(
 ) -> list[ImageMeasurement]:
     measured, triggers = [], table.rows(ImageTrigger)
     for index, group in groupby(sorted(triggers, key=lambda t: t.field), lambda t: t.field):
-        field = images.field(index)
-        measured += [_measure(images, sky, field, trigger, settings) for trigger in group]
+        measured += spread(partial(_measure, images, sky, images.field(index), settings), group)
     return sorted(measured, key=lambda each: -each.trigger.significance)
 
 
@@ -73,8 +74,8 @@ def _measure(
     images: StoredImages,
     sky: SkyModels,
     field: FieldImages,
-    trigger: ImageTrigger,
     settings: LocaliseSettings,
+    trigger: ImageTrigger,
 ) -> ImageMeasurement:
     setup, trial, offset = images.setup, trigger.trial, trigger.offset
     spectra, window = measure_spectra(field, trigger), field.band.subbands(trial.window)

@@ -14,7 +14,7 @@ from triflare.measure.fringes import Fringes
 from triflare.measure.imaging import transform
 from triflare.measure.steady_sky import SkyModels
 
-_MOST_STEPS, _MOST_SAMPLES = 16, 1_000_000
+_MOST_STEPS, _MOST_SAMPLES = 16, 250_000
 
 
 def add_steady_sky(

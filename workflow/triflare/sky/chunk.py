@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triflare.core.baselines import antenna_pairs
+from triflare.core.threads import spread
 from triflare.core.visibilities import VisibilitySource
 from triflare.filters.noise import measure_inverse_rms
 from triflare.sky.sampling import Sampling
@@ -30,22 +31,29 @@ def read_chunk(
     data = np.empty((n_hands, len(steps), n_bands, n_baselines), np.complex64)
     weight = np.empty(data.shape, np.float32)
     runs = np.split(steps, np.flatnonzero(np.diff(steps) != 1) + 1)
-    for band, hand in np.ndindex(n_bands, n_hands):
+    has_uvw, gains = sampling.uvw_m.any(axis=2), baseline_gains(bandpass)
+
+    def read(cell: tuple[int, ...]) -> None:
+        band, hand = cell
         parts = [source.read(band, hand, run[0], run[-1] + 1) for run in runs]
         values, relative = (np.concatenate(each) for each in zip(*parts, strict=True))
         inverse_rms = measure_inverse_rms(values, relative).ravel()[:n_baselines]
-        data[hand, :, band], weight[hand, :, band] = values, relative * (2 * inverse_rms**2)
-    weight *= np.expand_dims(sampling.uvw_m.any(axis=2), 1)
-    chunk = Chunk(steps, sampling, data, weight)
-    divide_out(chunk, bandpass)
-    return chunk
+        relative *= has_uvw * (2 * inverse_rms**2)
+        _divide(values, relative, gains[cell])
+        data[hand, :, band], weight[hand, :, band] = values, relative
+
+    spread(read, np.ndindex(n_bands, n_hands))
+    return Chunk(steps, sampling, data, weight)
 
 
 def divide_out(chunk: Chunk, bandpass: NDArray[np.complex64]) -> None:
     """Correct a chunk in place for (band, hand, antenna) gains. A gain of 0 flags its antenna."""
-    gains = baseline_gains(bandpass).swapaxes(0, 1)[:, None]
-    chunk.data[:] *= 1 / np.where(gains == 0, np.inf, gains)
-    chunk.weight[:] *= np.abs(gains) ** 2
+    _divide(chunk.data, chunk.weight, baseline_gains(bandpass).swapaxes(0, 1)[:, None])
+
+
+def _divide(data: NDArray, weight: NDArray, gains: NDArray[np.complex64]) -> None:
+    data *= 1 / np.where(gains == 0, np.inf, gains)
+    weight *= np.abs(gains) ** 2
 
 
 def baseline_gains(gains: NDArray[np.complexfloating]) -> NDArray[np.complex64]:

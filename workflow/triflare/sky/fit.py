@@ -33,7 +33,7 @@ class SkyFit:
         self._gains = np.ones((n_steps, n_hands, count_antennas(n_baselines)), complex)
         self._anchored = anchored
         self.predict()
-        self._measure_trust(*subtract(chunk, self.model, self.gains))
+        self.trust = self._measure_trust(*subtract(chunk, self.model, self.gains))
 
     @property
     def gains(self) -> NDArray[np.complex128]:
@@ -69,7 +69,7 @@ class SkyFit:
     def weigh(self) -> Residuals:
         """What the model leaves, with weights that follow its scatter."""
         weighted, weight = subtract(self.chunk, self.model, self.gains)
-        self._measure_trust(weighted, weight)
+        self.trust = self._measure_trust(weighted, weight, self.trust)
         return weigh(self.chunk.sampling, weighted, weight, self.trust)
 
     def correct_bandpass(self) -> NDArray[np.complex128]:
@@ -113,10 +113,14 @@ class SkyFit:
             self.chunk.sampling, *arrays, self.trust._replace(cells=np.ones_like(self.trust.cells))
         )
 
-    def _measure_trust(self, weighted: NDArray[np.complex64], weight: NDArray[np.float32]) -> None:
-        self.trust = measure_trust(weighted, weight)
-        if not self.tuning.weighs_by_scatter:
-            self.trust = Trust(*map(np.ones_like, self.trust))
+    def _measure_trust(
+        self,
+        weighted: NDArray[np.complex64],
+        weight: NDArray[np.float32],
+        last: Trust | None = None,
+    ) -> Trust:
+        trust = measure_trust(weighted, weight, last)
+        return trust if self.tuning.weighs_by_scatter else Trust(*map(np.ones_like, trust))
 
     def _anchor(self, gains: NDArray[np.complex128]) -> NDArray[np.complex128]:
         return remove_phase_slope(gains, *self._antennas) if self._anchored else gains

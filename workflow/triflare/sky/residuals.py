@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triflare.core.jit import kernel
+from triflare.core.threads import spread_over
 from triflare.sky.chunk import Chunk, baseline_gains
 from triflare.sky.sampling import PhasedSums, Sampling
 
@@ -60,23 +61,36 @@ def subtract(
 
     `model` is (1 or hand, step, band, baseline), and `gains` are (step, hand, antenna).
     """
-    weighted = np.zeros(chunk.data.shape[1:], np.complex64)
-    weight = np.zeros(weighted.shape, np.float32)
-    for hand in range(len(chunk.data))[hands]:
-        arrays = chunk.data[hand], chunk.weight[hand], model[hand % len(model)]
-        _add_residuals(*arrays, baseline_gains(gains[:, hand]), weighted, weight)
+    weighted = np.empty(chunk.data.shape[1:], np.complex64)
+    weight = np.empty(weighted.shape, np.float32)
+    chosen = np.arange(len(chunk.data))[hands]
+
+    def fill(steps: slice) -> None:
+        arrays = chunk.data, chunk.weight, model, baseline_gains(gains[steps])
+        _fill_residuals(*arrays, chosen, steps.start, weighted, weight)
+
+    spread_over(fill, len(weight))
     return weighted, weight
 
 
-def measure_trust(weighted: NDArray[np.complex64], weight: NDArray[np.float32]) -> Trust:
-    trust = np.ones(weight.shape[:2], np.float32)
-    baseline_trust = np.ones(weight.shape[2], np.float32)
-    for _ in range(2):
-        power, count = _sum_power(weighted, weight, trust, baseline_trust, True)
-        trust = np.minimum(_departures(power, count)[0], 1).reshape(trust.shape)
-        power, count = _sum_power(weighted, weight, trust, baseline_trust, False)
-        baseline_trust = np.divide(*_departures(power, count), dtype=np.float32)
-    return Trust(trust, baseline_trust)
+def measure_trust(
+    weighted: NDArray[np.complex64], weight: NDArray[np.float32], earlier: Trust | None = None
+) -> Trust:
+    """That of the cells under the baselines' `earlier` one, and then that of the baselines."""
+    if earlier is None:
+        ones = Trust(np.ones(weight.shape[:2], np.float32), np.ones(weight.shape[2], np.float32))
+        earlier = measure_trust(weighted, weight, ones)
+
+    def sum_power(cells: NDArray, by_cell: bool) -> list[NDArray[np.float32]]:
+        return spread_over(
+            lambda at: _sum_power(weighted[at], weight[at], cells[at], earlier.baselines, by_cell),
+            len(weight),
+        )
+
+    cells = _departures(*np.hstack(sum_power(earlier.cells, True)))[0]
+    cells = np.minimum(cells, 1).reshape(earlier.cells.shape)
+    baselines, usual = _departures(*np.sum(sum_power(cells, False), axis=0))
+    return Trust(cells, baselines / np.float32(usual))
 
 
 def weigh(
@@ -86,11 +100,10 @@ def weigh(
     trust: Trust,
 ) -> Residuals:
     """Scale the results of `subtract`, in place."""
-    for step, band_trust in enumerate(trust.cells):
-        factor = np.outer(band_trust, trust.baselines)
-        weighted[step] *= factor
-        weight[step] *= factor
-    return Residuals(sampling, weighted, weight.sum(axis=2), weight.sum(axis=1), trust.cells)
+    by_band, by_baseline = (np.zeros((len(weight), n), np.float32) for n in weight.shape[1:])
+    arrays = weighted, weight, trust.cells, by_band, by_baseline
+    spread_over(lambda at: _scale(trust.baselines, *(each[at] for each in arrays)), len(weight))
+    return Residuals(sampling, weighted, by_band, by_baseline, trust.cells)
 
 
 def _departures(power: NDArray, count: NDArray) -> tuple[NDArray[np.float32], float]:
@@ -104,44 +117,78 @@ def _departures(power: NDArray, count: NDArray) -> tuple[NDArray[np.float32], fl
 
 
 @partial(kernel, fastmath=True)
-def _add_residuals(
+def _fill_residuals(
     data: NDArray,
     weight: NDArray,
     model: NDArray,
     gains: NDArray,
+    hands: NDArray,
+    first_step: int,
     weighted: NDArray,
     total: NDArray,
 ) -> None:
-    for step, band in np.ndindex(data.shape[:2]):
-        values, weights, sky = data[step, band], weight[step, band], model[step, band]
-        sums, totals, products = weighted[step, band], total[step, band], gains[step]
+    """Of the steps that the (step, hand, baseline) `gains` cover."""
+    for row, band in np.ndindex(len(gains), data.shape[2]):
+        step = first_step + row
+        sums, totals = weighted[step, band], total[step, band]
+        sums[:], totals[:] = 0, 0
+        for hand in hands:
+            values, weights = data[hand, step, band], weight[hand, step, band]
+            sky, products = model[hand % len(model), step, band], gains[row, hand]
+            for baseline in range(len(values)):
+                gain, share = products[baseline], weights[baseline]
+                rest = (values[baseline] - gain * sky[baseline]) * gain.conjugate()
+                sums[baseline] += complex(share * rest.real, share * rest.imag)
+                totals[baseline] += share * (gain.real**2 + gain.imag**2)
+
+
+@partial(kernel, fastmath={"reassoc", "contract"})
+def _scale(
+    baseline_trust: NDArray,
+    weighted: NDArray,
+    weight: NDArray,
+    trust: NDArray,
+    by_band: NDArray,
+    by_baseline: NDArray,
+) -> None:
+    for step, band in np.ndindex(trust.shape):
+        values, weights, sums = weighted[step, band], weight[step, band], by_baseline[step]
+        cell, total = trust[step, band], np.float32(0)
         for baseline in range(len(values)):
-            gain, share = products[baseline], weights[baseline]
-            rest = (values[baseline] - gain * sky[baseline]) * gain.conjugate()
-            sums[baseline] += complex(share * rest.real, share * rest.imag)
-            totals[baseline] += share * (gain.real**2 + gain.imag**2)
+            factor, value = cell * baseline_trust[baseline], values[baseline]
+            values[baseline] = complex(factor * value.real, factor * value.imag)
+            share = weights[baseline] * factor
+            weights[baseline] = share
+            sums[baseline] += share
+            total += share
+        by_band[step, band] = total
 
 
 @partial(kernel, fastmath={"reassoc", "contract"})
 def _sum_power(
-    weighted: NDArray, weight: NDArray, trust: NDArray, baseline_trust: NDArray, by_step: bool
-) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    """Sums of w |residual|^2 / 2 and their counts: for each (step, band) under the baselines'
-    trust, or for each baseline under that of the steps."""
+    weighted: NDArray, weight: NDArray, trust: NDArray, baseline_trust: NDArray, by_cell: bool
+) -> NDArray[np.float32]:
+    """(2, cell or baseline) sums of w |residual|^2 / 2 and their counts: for each (step, band)
+    under the baselines' trust, or for each baseline under that of the cells."""
     n_steps, n_bands, n_baselines = weight.shape
-    power, count = np.zeros((2, n_steps * n_bands if by_step else n_baselines), np.float32)
-    row, present = np.empty((2, n_baselines), np.float32)
+    sums = np.zeros((2, n_steps * n_bands if by_cell else n_baselines), np.float32)
+    power, count = sums[0], sums[1]
+    row, present = np.empty(n_baselines, np.float32), np.empty(n_baselines, np.float32)
     for step, band in np.ndindex(n_steps, n_bands):
-        values, weights = weighted[step, band], weight[step, band]
+        values, weights, cell = weighted[step, band], weight[step, band], trust[step, band]
         for baseline in range(n_baselines):
             value, share = values[baseline], weights[baseline]
             present[baseline] = share > 0
             scale = np.float32(0.5) / share if share > 0 else np.float32(0)
             row[baseline] = value.real * scale * value.real + value.imag * scale * value.imag
-        if by_step:
-            power[step * n_bands + band] = np.sum(row * baseline_trust)
-            count[step * n_bands + band] = present.sum()
+        total = n_present = np.float32(0)
+        if by_cell:
+            for baseline in range(n_baselines):
+                total += row[baseline] * baseline_trust[baseline]
+                n_present += present[baseline]
+            power[step * n_bands + band], count[step * n_bands + band] = total, n_present
         else:
-            power += row * trust[step, band]
-            count += present
-    return power, count
+            for baseline in range(n_baselines):
+                power[baseline] += row[baseline] * cell
+                count[baseline] += present[baseline]
+    return sums

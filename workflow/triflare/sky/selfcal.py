@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from triflare.core.baselines import antenna_pairs
 from triflare.core.jit import kernel
+from triflare.core.threads import spread
 from triflare.sky.chunk import Chunk, baseline_gains
 from triflare.sky.residuals import Trust
 from triflare.sky.smoothing import wiener_smooth
@@ -25,8 +26,8 @@ def follow_gains(
     n_hands, n_steps, _, n_baselines = chunk.data.shape
     cross = np.zeros((n_steps, n_hands, n_baselines), np.complex64)
     power = np.zeros(cross.shape, np.float32)
-    unit = np.ones_like(cross)
-    _correlate(chunk.data, chunk.weight, unit, model, trust.cells, True, cross, power)
+    arrays = chunk.data, chunk.weight, np.ones_like(cross), model, trust.cells
+    spread(lambda hand: _correlate(*arrays, hand, True, cross, power), range(n_hands))
     return _solve(cross * trust.baselines, power * trust.baselines, gains)
 
 
@@ -37,9 +38,8 @@ def solve_bandpass(
     n_hands, _, n_bands, n_baselines = chunk.data.shape
     cross = np.zeros((n_bands, n_hands, n_baselines), np.complex64)
     power = np.zeros(cross.shape, np.float32)
-    _correlate(
-        chunk.data, chunk.weight, baseline_gains(gains), model, trust.cells, False, cross, power
-    )
+    arrays = chunk.data, chunk.weight, baseline_gains(gains), model, trust.cells
+    spread(lambda hand: _correlate(*arrays, hand, False, cross, power), range(n_hands))
     start = np.ones((n_bands, *gains.shape[1:]), complex)
     return _solve(cross * trust.baselines, power * trust.baselines, start)
 
@@ -119,11 +119,12 @@ def _correlate(
     products: NDArray,
     model: NDArray,
     trust: NDArray,
+    hand: int,
     by_step: bool,
     cross: NDArray,
     power: NDArray,
 ) -> None:
-    for hand, step, band in np.ndindex(data.shape[:3]):
+    for step, band in np.ndindex(data.shape[1:3]):
         values, weights = data[hand, step, band], weight[hand, step, band]
         sky, gains = model[hand % len(model), step, band], products[step, hand]
         row = step if by_step else band

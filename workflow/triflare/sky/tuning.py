@@ -21,4 +21,3 @@ class Tuning:
     measures_tails: bool = True
     peaks_per_step: float = 1.0  # that noise may propose, in each kind of snapshot
     tests_antennas: bool = True
-    tests_power: bool = True
