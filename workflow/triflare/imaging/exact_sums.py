@@ -1,7 +1,7 @@
 """Follow a peak up on the visibilities themselves, with every baseline and no grid."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -20,6 +20,7 @@ _PATCH_REACH = 0.6  # of a coarse pixel
 _MAX_PATCH_RADIUS = 6  # spacings
 _NEWTON_STEPS = 5
 _CONVERGED = 0.3  # of the thermal error
+_KEPT_SAMPLES = 12_000_000
 _SHORT = 8  # the steady level hardly matters to a pulse this many times shorter than the field
 _LEAST_SHARE, _MOST_SHARE = 0.25, 0.8
 _POWER_SIGMAS, _SCATTER_SIGMAS = 3.0, 1.0  # of a chi-square, that chance may add to it
@@ -44,10 +45,16 @@ class FilteredTrial:
         share = np.sum(self.weight * on, axis=0) / np.maximum(self.weight.sum(axis=0), 1e-300)
         self.on, self.coefficients = on, (on - share * with_level).astype(np.float32)
         self.rms = math.sqrt(np.sum(self.coefficients**2 * field.variance[where])) or math.inf
+        self._kept: list[tuple[Residuals, slice]] = []
 
-    def pieces(self) -> Iterator[tuple[Residuals, slice]]:
-        """Not yet filtered; each with its rows of `coefficients`."""
-        return self._field.read(self.steps, self.bands)
+    def pieces(self) -> Iterable[tuple[Residuals, slice]]:
+        """Not yet filtered; each with its rows of `coefficients`. Small ones are read once."""
+        if not self._kept:
+            pieces = self._field.read(self.steps, self.bands)
+            if self.weight.size * self._field.n_baselines > _KEPT_SAMPLES:
+                return pieces
+            self._kept = list(pieces)
+        return self._kept
 
     def axes(self, offset: NDArray[np.float64]) -> NDArray[np.float64]:
         """(2, 2) see `beam_axes`."""

@@ -44,6 +44,7 @@ class FieldImages:
         self.steps = np.concatenate([chunk.steps for chunk in chunks])
         self.starts = np.cumsum([0, *(len(chunk.steps) for chunk in chunks)])
         self.weight = np.vstack([chunk.residuals.band_weight for chunk in chunks])  # (step, band)
+        self.n_baselines = chunks[0].residuals.weighted.shape[2]
         self.variance = np.vstack([chunk.variance for chunk in chunks])
 
     def __len__(self) -> int:

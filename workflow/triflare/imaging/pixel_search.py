@@ -22,7 +22,7 @@ from triflare.imaging.trials import (
     plan_spans,
     plan_widths,
     span_variances,
-    sum_window,
+    sum_windows,
 )
 from triflare.sky.dirty_image import TILE, Grid
 
@@ -111,10 +111,8 @@ def _search(
     weight = field.band.sum_parts(np.add.reduceat(field.weight[steps.start : steps.stop], bins))
     weight = weight if in_parts else weight.sum(axis=1, keepdims=True)
     delays = np.rint(field.band.delays / binning).astype(np.int64)
-    rms = [
-        np.sqrt(span_variances(spans, *(sum_window(x, window, delays) for x in (weight, variance))))
-        for window in windows
-    ]
+    sums = (sum_windows(each, windows, delays) for each in (weight, variance))
+    rms = np.ascontiguousarray(np.sqrt(span_variances(spans, *sums)).T)  # (window, span)
     shares = (weight / np.maximum(weight.sum(axis=0), 1e-300)).astype(np.float32)
     _, firsts, widths, n_spans = np.unique(spans[:, 1], True, True, True)
     cube = np.empty((*weight.shape, TILE**2), np.float32)

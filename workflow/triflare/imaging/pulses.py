@@ -16,7 +16,7 @@ from triflare.imaging.trials import (
     plan_widths,
     span_variances,
     sum_spans,
-    sum_window,
+    sum_windows,
 )
 
 TRIALS_PER_WIDTH = 4
@@ -93,14 +93,11 @@ def find_pulses(
         free = ~taken[:, None]
         level = np.sum(weighted * free, axis=0) / np.maximum(np.sum(weight * free, axis=0), 1e-300)
         cells = [each * free for each in (weighted - level * weight, weight, variance)]
-        best, score = np.zeros(len(spans), int), np.full(len(spans), -np.inf)
-        sigmas = np.zeros(len(spans))
-        for index, window in enumerate(windows):
-            flux, *noise = (sum_window(each, window, band.delays) for each in cells)
-            own = sum_spans(spans, flux) / np.sqrt(span_variances(spans, *noise))
-            better = own * np.abs(own) - handicap[index] > score
-            best[better], sigmas[better] = index, own[better]
-            score[better] = (own * np.abs(own))[better] - handicap[index]
+        flux, *noise = (sum_windows(each, windows, band.delays) for each in cells)
+        own = sum_spans(spans, flux) / np.sqrt(span_variances(spans, *noise))  # (span, window)
+        scores = own * np.abs(own) - handicap
+        best, score = scores.argmax(axis=1), scores.max(axis=1)
+        sigmas = own[np.arange(len(spans)), best]
         high = np.flatnonzero(sigmas >= max(least_sigmas, _ROUND_DEPTH * sigmas.max(initial=0)))
         before = taken.copy()
         for span in high[np.argsort(-score[high], kind="stable")]:

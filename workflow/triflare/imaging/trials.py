@@ -103,17 +103,29 @@ def plan_widths(widest: int, *, dense: bool) -> list[int]:
 def span_variances(
     spans: NDArray[np.int64], weight: NDArray[np.float64], variance: NDArray[np.float64]
 ) -> NDArray[np.float64]:
-    """(span,) the variance of sum_on x - (W_on / W) sum x, from the (step,) weights and variances
-    of independent x. Infinite where a span holds no data, or nearly all of them."""
+    """(span, ...) the variance of sum_on x - (W_on / W) sum x, from the (step, ...) weights and
+    variances of independent x. Infinite where a span holds no data, or nearly all of them."""
     on_weight, on_variance = (sum_spans(spans, each) for each in (weight, variance))
-    share = on_weight / max(weight.sum(), 1e-300)
-    result = on_variance * (1 - 2 * share) + share**2 * variance.sum()
+    share = on_weight / np.maximum(weight.sum(axis=0), 1e-300)
+    result = on_variance * (1 - 2 * share) + share**2 * variance.sum(axis=0)
     return np.where((share > 1e-9) & (share < 0.8) & (result > 0), result, np.inf)
 
 
 def sum_spans(spans: NDArray[np.int64], values: NDArray) -> NDArray[np.float64]:
-    running = np.concatenate([[0], np.cumsum(values, dtype=float)])
+    running = np.cumulative_sum(values, axis=0, dtype=float, include_initial=True)
     return running[spans[:, 0] + spans[:, 1]] - running[spans[:, 0]]
+
+
+def sum_windows(
+    values: NDArray, windows: list[Window], delays: NDArray[np.int64]
+) -> NDArray[np.float64]:
+    """(step, window) as `sum_window` gives each."""
+    first, stop, dm_index = np.array(windows).T
+    parts = np.arange(values.shape[1])[:, None]
+    sums = values @ ((parts >= first) & (parts < stop)).astype(float)
+    for index in np.flatnonzero(dm_index):
+        sums[:, index] = sum_window(values, windows[index], delays)
+    return sums
 
 
 def sum_window(values: NDArray, window: Window, delays: NDArray[np.int64]) -> NDArray[np.float64]:

@@ -12,11 +12,10 @@ from triflare.imaging.field_images import FieldImages
 from triflare.imaging.field_search import near
 from triflare.imaging.product import StoredImages
 from triflare.imaging.trials import Trial
-from triflare.measure.fitting import fit_peak
+from triflare.measure.fitting import fit_peak, measure_misfit
 from triflare.measure.image_fringes import phase_trial
 from triflare.measure.motion import SLOWEST_RAD_S
 from triflare.measure.positions import Location
-from triflare.measure.settings import LocaliseSettings
 
 _CLEAR_SIGMAS = 5.0
 _HALF_SIGMAS = 4.0  # that half of a pulse needs to have a place
@@ -27,7 +26,6 @@ def follow_drift(
     field: FieldImages,
     trigger: ImageTrigger,
     location: Location,
-    settings: LocaliseSettings,
 ) -> Location:
     """As `moving` if the peak of the pulse's second half is clearly not that of its first."""
     trial, half = trigger.trial, trigger.trial.width // 2
@@ -52,7 +50,10 @@ def follow_drift(
     heights, at_rest = np.array([heights, at_rest]) * trigger.significance / trigger.thermal_snr
     if heights.min() < _HALF_SIGMAS:
         return location
-    sigmas = turn_rad / np.linalg.norm([*1 / heights, np.radians(settings.phase_floor_deg)])
+    # Restless gains tilt the wavefront too, but only as far as they scatter the antennas about it.
+    misfits = np.array([measure_misfit(fit.fringes) for fit in fits])
+    thermal = np.array([fit.fringes.significance for fit in fits])
+    sigmas = turn_rad / np.sqrt(np.sum(np.maximum(misfits / thermal**2, heights**-2)))
     if np.array_equal(first, second):  # far from its peak the beam is no parabola
         sigmas = min(sigmas, np.sqrt(max(heights @ heights - at_rest @ at_rest, 0)))
     mjd = images.setup.mjd[field.steps[[each.start for each in halves]]]

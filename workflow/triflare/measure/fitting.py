@@ -47,10 +47,10 @@ def fit_peak(fringes: Fringes, offset: NDArray[np.float64]) -> Fit:
 def position_error_rad(best: Fit, others: list[Fit], floor_rad: float) -> float:
     """The rms distance from the truth, widened to reach halfway to any peak that fits as well.
 
-    error^2 = (chi^2 / significance^2 + floor^2) sum(slopes^-2), with chi^2 from `_misfit`.
+    error^2 = (chi^2 / significance^2 + floor^2) sum(slopes^-2), with chi^2 from `measure_misfit`.
     """
     significance = best.fringes.significance
-    phase_variance = _misfit(best.fringes) / significance**2 + floor_rad**2
+    phase_variance = measure_misfit(best.fringes) / significance**2 + floor_rad**2
     error = np.sqrt(phase_variance * np.sum(best.slopes**-2.0))
     for other in others:
         loss = 1 - (other.fringes.significance / significance) ** 2
@@ -60,7 +60,7 @@ def position_error_rad(best: Fit, others: list[Fit], floor_rad: float) -> float:
     return float(error)
 
 
-def _misfit(phased: Fringes) -> float:
+def measure_misfit(phased: Fringes) -> float:
     """The reduced chi-square of the antennas' phases about the plane wave, at least 1."""
     weight = to_matrix(phased.variance.sum(axis=0, dtype=float)).sum(axis=0)
     residual = to_matrix(phased.values.sum(axis=0, dtype=complex)).imag.sum(axis=0)

@@ -94,13 +94,8 @@ def _measure(
     brightness = measure_brightness(ridge.light_curve(spectra.fluxes), ridge.pulse, modelled)
     location = _place(field, trigger, axes, setup.phase_centre_rad[first_step], settings)
     if settings.veto and not brightness.is_of_steady_source:
-        location = follow_drift(
-            images,
-            field,
-            trigger,
-            judge_curvature(location, focus, phased.freq_hz.mean()),
-            settings,
-        )
+        location = judge_curvature(location, focus, phased.freq_hz.mean())
+        location = follow_drift(images, field, trigger, location)
     drifts = trigger.crossed != trigger.parts
     return ImageMeasurement(
         bands=filled,

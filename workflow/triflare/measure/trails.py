@@ -19,6 +19,7 @@ _LATE_WIDTHS = 0.75  # by which the middle one may be early or late
 _LIKE_FLUXES = 4.0
 _BRIEF_STEPS = 2  # a longer pulse has stayed within its smear
 _CURVATURE = 0.01  # of a trail's length, by which it may leave the line
+_WING_STEPS, _RATE_ERROR = 4, 0.25  # how far a mover is followed, and how well its rate is known
 _MOST_NEIGHBOURS = 16
 
 
@@ -38,7 +39,7 @@ def mark_trails(measured: Sequence[Facts], frame_errors_rad: Sequence[float]) ->
     shares with the others in its field.
 
     A trail is three like triggers, each straight after the last, at places that one even motion
-    passes. A trigger that is not far brighter, at the time and place of one that moves, moves too.
+    passes. A trigger on the way of one that moves, moves too.
     """
     points = sorted(_list_points(measured, frame_errors_rad), key=lambda point: point.time_s)
     locations = [each.location for each in measured]
@@ -108,9 +109,14 @@ def _fit_line(first: _Point, second: _Point, third: _Point) -> tuple[float, floa
 
 
 def _is_swept(mover: _Point, other: _Point, rate_rad_s: float) -> bool:
-    """Whether the other is the mover itself, at the same time and place."""
-    at_once = abs(mover.time_s - other.time_s) <= (mover.width_s + other.width_s) / 2
-    reach = _SMEAR_ERRORS * np.hypot(mover.error_rad, other.error_rad)
-    reach += rate_rad_s * (abs(mover.time_s - other.time_s) + max(mover.width_s, other.width_s))
-    is_brighter = other.flux > _LIKE_FLUXES * mover.flux
-    return bool(at_once and not is_brighter and np.linalg.norm(mover.place - other.place) < reach)
+    """Whether the other is the mover itself: at the same time and place, or fainter, a little
+    earlier or later, and as far off as it moves in that time."""
+    apart_s, apart = abs(mover.time_s - other.time_s), np.linalg.norm(mover.place - other.place)
+    smear = _SMEAR_ERRORS * np.hypot(mover.error_rad, other.error_rad)
+    if apart_s <= (mover.width_s + other.width_s) / 2:
+        reach = smear + rate_rad_s * (apart_s + max(mover.width_s, other.width_s))
+        return bool(apart < reach and not other.flux > _LIKE_FLUXES * mover.flux)
+    step_s = mover.width_s / mover.n_steps
+    is_soon = apart_s <= mover.width_s / 2 + _WING_STEPS * step_s
+    slack = _ALLOWED_ERRORS * other.error_rad + rate_rad_s * max(step_s, _RATE_ERROR * apart_s)
+    return bool(is_soon and other.flux < mover.flux and abs(apart - rate_rad_s * apart_s) < slack)

@@ -23,7 +23,7 @@ _LOOSE_FRAME = 0.15  # a frame with a larger error is placed again, on the sourc
 _WIDEST_COVER = 2.0  # of a disc that is widened by twice its frame's error
 _WIDEST_RAD = np.radians(60)
 # The share of a source's S/N that a grid keeps, and the most pixels along its side:
-_WHOLE_BAND_GRID, _PART_BAND_GRID = (0.75, 1536), (0.7, 480)
+_WHOLE_BAND_GRID, _PART_BAND_GRID = (0.75, 1536), (0.65, 480)
 _LEAST_KEPT = 0.4
 _SIDE_LOBE, _GRATING_LOBE = 0.5, 0.93  # of the synthesised beam's peak
 _MOST_LOBES = 32

@@ -19,6 +19,7 @@ from triflare.inject.transients import Transient
 
 _STEPS_PER_EVENT = 12, 24, 48
 _STEPS_PER_IMAGED_EVENT = 6, 8, 16  # such a scene is dear, so it is packed more closely
+_COINCIDING = 0.25  # of the pulses in images, which fall at the very time of another event
 _IMAGE_THRESHOLD = 6.0  # about the thermal S/N that a small image search needs
 _FAULTS = (
     *FAULT_KINDS,
@@ -64,6 +65,10 @@ def cast_events(
     for _ in range(rng.integers(4, 18) if imaged else 0):
         width = max(log_uniform(rng, 0.6, len(setup.mjd) / 3), 1)
         step = rng.uniform(width / 2, len(setup.mjd) - width / 2) - 0.5
+        if events and rng.random() < _COINCIDING:
+            step = np.interp(
+                events[rng.integers(len(events))].mjd, setup.mjd, range(len(setup.mjd))
+            )
         snr = _IMAGE_THRESHOLD * log_uniform(rng, 0.8, rng.choice([1.6, 1.6, 5, 20]))
         kind = _draw_sky_kind(rng, backdrop, phased)
         events += _draw(rng, kind, backdrop, step, width, snr) if kind != "outside_burst" else []

@@ -30,13 +30,14 @@ NOISE, ARTEFACT = "noise", "artefact"  # kinds of row that are none of the injec
 _FALSE_ALARMS = 2.0  # a loose cut, so that the scenes also give examples of noise
 _BEYOND_CHANCE = 0.002  # false alarms; a row below this is never called noise
 _WITHIN_CHANCE = 0.05  # and one above it is not blamed on a fault that merely shares its time
-_SHARES = {
-    "real sky": 0.09,
+_SHARES = {  # of the scenes
+    "real sky": 0.1,
+    "unimaged sky": 0.12,
     "calibrator": 0.02,
-    "drift": 0.25,
-    "vlbi": 0.1,
-    "closure": 0.54,
-}  # of the scenes
+    "drift": 0.22,
+    "vlbi": 0.09,
+    "closure": 0.45,
+}
 _OWN_SHARE = 0.5  # of the scenes, when the user gives an array or a background
 
 
@@ -102,6 +103,7 @@ def draw_scene(rng: np.random.Generator, own: Array | Background | None = None) 
     sort = rng.choice(list(_SHARES), p=list(_SHARES.values()))
     makers: dict[str, Callable[[np.random.Generator], scenes.Scene]] = {
         "real sky": scenes.real_sky_scene,
+        "unimaged sky": scenes.unimaged_sky_scene,
         "calibrator": scenes.calibrator_scene,
         "drift": scenes.drift_scene,
         "vlbi": scenes.vlbi_scene,

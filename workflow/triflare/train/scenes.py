@@ -35,7 +35,7 @@ class Scene:
 
 def real_sky_scene(rng: np.random.Generator) -> Scene:
     raw = bool(rng.random() < 0.3)
-    truth = draw_real_sky(rng, raw)
+    truth = draw_real_sky(rng, raw, imaged=True)
     if has_pulsar := rng.random() < _PULSARS:
         flux = max(truth.backdrop.sources[0].flux, truth.mode.noise_jy * log_uniform(rng, 1, 30))
         truth = truth.with_brightest(flux)
@@ -44,6 +44,14 @@ def real_sky_scene(rng: np.random.Generator) -> Scene:
     events = [draw_pulsar(rng, backdrop)] if has_pulsar else cast_lasting(rng, backdrop, 0.3)
     events += cast_events(rng, backdrop, phased=can_be_phased, imaged=can_be_phased)
     return Scene(truth.observe(events), backdrop, events, imaged=True, raw=raw)
+
+
+def unimaged_sky_scene(rng: np.random.Generator) -> Scene:
+    """A raw, crowded field as `--closure-only` sees it, with nothing subtracted."""
+    truth = draw_real_sky(rng, raw=True, imaged=False)
+    events = cast_lasting(rng, truth.backdrop, 0.2)
+    events += cast_events(rng, truth.backdrop, phased=False, imaged=False)
+    return Scene(truth.observe(events), truth.backdrop, events, located=False)
 
 
 def closure_scene(rng: np.random.Generator, array: Array) -> Scene:

@@ -15,21 +15,26 @@ from triflare.simulate.modes import DAY_RA_DEG, Mode
 from triflare.simulate.schedule import plan_observation
 from triflare.simulate.sky import Source, draw_sources
 
-_IMAGED_SAMPLES = 110_000  # of baseline, step and channel, so that a scene takes about a second
+# Of baseline, step and channel, so that a scene takes about a second with images, or less without:
+_IMAGED_SAMPLES, _CLOSURE_SAMPLES = 110_000, 700_000
 
 
-def draw_real_sky(rng: np.random.Generator, raw: bool) -> RealSky:
-    """A crowded field that can be imaged. Its brightest source has 0.02 to 50 times the noise of a
-    visibility."""
+def draw_real_sky(rng: np.random.Generator, raw: bool, imaged: bool) -> RealSky:
+    """A crowded field, whose brightest source has 0.02 to 50 times the noise of a visibility.
+
+    If it need not be `imaged`, the array is wider, so that fast fringes leak through the filters.
+    """
     dish_m, n_antennas = log_uniform(rng, 4, 25), int(log_uniform(rng, 10, 49))
-    array = random_array(rng, n_antennas, dish_m * log_uniform(rng, 15, 70), dish_m)
-    per_step = _IMAGED_SAMPLES / (len(array.antenna_names) ** 2 / 2)
-    n_channels = int(rng.choice([n for n in (1, 4, 8, 8, 16, 16) if n <= max(per_step / 16, 4)]))
+    across = log_uniform(rng, 15, 70) if imaged else log_uniform(rng, 50, 400)
+    array = random_array(rng, n_antennas, dish_m * across, dish_m)
+    per_step = (_IMAGED_SAMPLES if imaged else _CLOSURE_SAMPLES) / (n_antennas**2 / 2)
+    choices = (1, 4, 8, 8, 16, 16) if imaged else (8, 16, 32, 64)
+    n_channels = int(rng.choice([n for n in choices if n <= max(per_step / 16, 4)]))
     centre_hz = log_uniform(rng, 1.5e8, 3e9)
     mode = Mode(
         array,
         centre_hz,
-        bandwidth_hz=centre_hz * log_uniform(rng, 0.002, 0.02) * n_channels,
+        bandwidth_hz=centre_hz * min(log_uniform(rng, 0.002, 0.02) * n_channels, 0.5),
         n_channels=n_channels,
         n_steps=int(np.clip(per_step / n_channels, 16, log_uniform(rng, 24, 80))),
         step_s=log_uniform(rng, 2, 20),
@@ -39,7 +44,7 @@ def draw_real_sky(rng: np.random.Generator, raw: bool) -> RealSky:
         n_sources=int(log_uniform(rng, 2, 40)),
     )
     plan = plan_real_sky(rng, mode, raw=raw, extras=[e for e in EXTRAS if rng.random() < 0.25])
-    noise_jy = plan.sky.components.flux_jy[0] / log_uniform(rng, 0.02, 50)
+    noise_jy = plan.sky.components.flux_jy[0] / log_uniform(rng, 0.02 if imaged else 1, 50)
     return replace(plan, mode=replace(mode, sefd_jy=noise_jy / mode.noise_jy))
 
 
