@@ -6,6 +6,7 @@ measured in each tile of each trial's image.
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triflare.core.jit import kernel
+from triflare.core.threads import spread_over
 from triflare.imaging.field_images import FieldImages
 from triflare.imaging.peaks import Peak
 from triflare.imaging.snapshots import tiles_of
@@ -28,6 +30,7 @@ from triflare.sky.dirty_image import TILE, Grid
 
 _STRETCH_BINS, _STRETCH_OVERLAP = 256, 32  # of time; a longer field is searched a stretch at a time
 _BINNING = 16  # and then again in bins this many times longer, for the wider pulses
+_TILE_GROUPS = 4  # that threads may take side by side
 _PEAKS_PER_IMAGE = 3  # in one tile
 _TAIL_QUANTILE = 0.4  # of the tiles; those that hold a real pulse dip beside it
 _PASSING_EXCESS = 1.15  # a trial's own noise counts where it is this far above that of its width
@@ -115,29 +118,39 @@ def _search(
     rms = np.ascontiguousarray(np.sqrt(span_variances(spans, *sums)).T)  # (window, span)
     shares = (weight / np.maximum(weight.sum(axis=0), 1e-300)).astype(np.float32)
     _, firsts, widths, n_spans = np.unique(spans[:, 1], True, True, True)
-    cube = np.empty((*weight.shape, TILE**2), np.float32)
-    running = np.zeros((len(bins) + 1, TILE**2), np.float32)
-    peaks, depths = [], []
-    for tile, corner in enumerate(tiles_of(grid)):
-        cube[:] = 0
-        for each, own, asked in stored:
-            _add_levels(each.pixels[tile, own], each.unit[own], asked.start, binning, cube)
-        _subtract_means(cube, shares)
-        for window, expected in zip(windows, rms, strict=True):
-            _accumulate(cube, window.first, window.stop, delays[window.dm_index], running)
-            noise, deepest, found = _find_maxima(running, spans, expected, threshold, max_noise)
-            depths.append(deepest)
-            for span, index, height in found:
-                alike = noise[firsts[widths[span]] :][: n_spans[widths[span]]]
-                typical = np.median(alike[alike > 0])
-                own_noise = noise[span] if noise[span] > _PASSING_EXCESS * typical else typical
-                row, column = corner + divmod(index, TILE)
-                start, width = (spans[span] * binning).tolist()
-                where = window if in_parts else field.band.whole
-                trial = Trial(steps.start + start, min(width, len(steps) - start), where)
-                if grid.inside[row, column]:
-                    peak = Peak(height, grid.offsets(row, column), grid.pixel, trial, own_noise)
-                    peaks.append((peak, widths[span]))
+    corners = tiles_of(grid)
+
+    def describe(corner: NDArray, window: Window, noise: NDArray, found: tuple) -> tuple[Peak, int]:
+        """With the index of its width."""
+        span, index, height = found
+        alike = noise[firsts[widths[span]] :][: n_spans[widths[span]]]
+        typical = np.median(alike[alike > 0])
+        own_noise = noise[span] if noise[span] > _PASSING_EXCESS * typical else typical
+        start, width = (spans[span] * binning).tolist()
+        where = window if in_parts else field.band.whole
+        trial = Trial(steps.start + start, min(width, len(steps) - start), where)
+        offset = grid.offsets(*corner + divmod(index, TILE))
+        return Peak(height, offset, grid.pixel, trial, own_noise), widths[span]
+
+    def search_tiles(some: slice) -> tuple[list[tuple[Peak, int]], list[NDArray]]:
+        cube = np.empty((*weight.shape, TILE**2), np.float32)
+        running = np.zeros((len(bins) + 1, TILE**2), np.float32)
+        peaks, depths = [], []
+        for tile, corner in enumerate(corners[some], some.start):
+            cube[:] = 0
+            for each, own, asked in stored:
+                _add_levels(each.pixels[tile, own], each.unit[own], asked.start, binning, cube)
+            _subtract_means(cube, shares)
+            for window, expected in zip(windows, rms, strict=True):
+                _accumulate(cube, window.first, window.stop, delays[window.dm_index], running)
+                noise, deepest, found = _find_maxima(running, spans, expected, threshold, max_noise)
+                depths.append(deepest)
+                inside = (each for each in found if grid.inside[*corner + divmod(each[1], TILE)])
+                peaks += (describe(corner, window, noise, each) for each in inside)
+        return peaks, depths
+
+    searched = spread_over(search_tiles, len(corners), -(-len(corners) // _TILE_GROUPS))
+    peaks, depths = (list(chain(*each)) for each in zip(*searched, strict=True))
     if not field.tuning.measures_tails:
         return [peak for peak, _ in peaks]
     tails = [_measure_tail(each) for each in np.split(np.array(depths), firsts[1:], axis=1)]

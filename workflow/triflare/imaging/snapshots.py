@@ -45,7 +45,7 @@ def take_snapshots(residuals: Residuals, grid: Grid, edges: NDArray[np.int64]) -
         for cell, image in zip(cells, images, strict=True):
             variance[cell], unit[cell] = image.variance, np.sqrt(image.variance) / _LEVELS_PER_SIGMA
             if unit[cell]:
-                _quantise(image.pixels, 1 / unit[cell], corners, pixels[:, *cell])
+                _quantise(np.ascontiguousarray(image.pixels), 1 / unit[cell], corners, cell, pixels)
 
     for run in split_by_plane(*coverage, _MAX_LAYERS):
         ((imager, _),) = plan_imagers(*coverage, [run])
@@ -54,11 +54,15 @@ def take_snapshots(residuals: Residuals, grid: Grid, edges: NDArray[np.int64]) -
     return Snapshots(pixels, unit, variance)
 
 
-@kernel
-def _quantise(image: NDArray, scale: float, corners: NDArray, tiles: NDArray) -> None:
-    for tile in range(len(corners)):
-        top, left = corners[tile]
-        for row in range(TILE):
-            values, out = image[top + row, left : left + TILE], tiles[tile, row * TILE :]
-            for column in range(TILE):
-                out[column] = np.rint(min(max(values[column] * scale, -127), 127))
+@partial(kernel, fastmath=True)
+def _quantise(
+    image: NDArray, scale: np.float32, corners: NDArray, cell: tuple[int, int], pixels: NDArray
+) -> None:
+    """Fill one (step, part) of all the tiles."""
+    lowest, highest, half = np.float32(-127), np.float32(127), np.float32(0.5)
+    for tile, row in np.ndindex(len(corners), TILE):
+        values = image[corners[tile, 0] + row, corners[tile, 1] :]
+        out = pixels[tile, cell[0], cell[1], row * TILE :]
+        for column in range(TILE):
+            level = min(max(values[column] * scale, lowest), highest)
+            out[column] = np.int32(np.floor(level + half))
