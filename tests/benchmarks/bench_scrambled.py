@@ -1,7 +1,8 @@
 """The depth on calibrated files, as they are and with their antennas' phases scrambled.
 
 Name the files; by default it takes the VLA's at 74 MHz from casadata. Pulses of one step are put
-anywhere within the half-power radius, and count as a `transient` within three errors of the truth.
+anywhere within the half-power radius, and count as a `transient` within three errors and half a
+beam of the truth: the search follows the ionosphere, which has moved the file's sky but not them.
 """
 
 import sys
@@ -11,6 +12,7 @@ import numpy as np
 
 import triflare
 from triflare.core.geometry import field_radius_deg, offset_to_radec_deg
+from triflare.evaluate.causes import beam_rad
 from triflare.evaluate.depth.summary import fit_depth
 from triflare.evaluate.matching import distance_deg, matches
 from triflare.evaluate.public_data import VLA_BACKGROUND, background_path
@@ -41,9 +43,11 @@ def draw_pulses(rng, vis, snr_per_flux):
 
 def is_found(setup, rows, pulse):
     place = offset_to_radec_deg(pulse.offset, setup.phase_centre_rad[0])
+    slack_deg = np.degrees(beam_rad(setup)) / 2
     return any(
-        matches(setup, row, pulse) and distance_deg(row, *place) < 3 * row.position_error_deg
+        distance_deg(row, *place) < 3 * row.position_error_deg + slack_deg
         for row in rows
+        if matches(setup, row, pulse)
     )
 
 

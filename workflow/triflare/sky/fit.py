@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from triflare.core.antenna_uvw import antenna_uvw_m
 from triflare.core.baselines import count_antennas, to_matrix
-from triflare.sky.chunk import Chunk, divide_out
+from triflare.sky.chunk import Chunk, baseline_gains, divide_out
 from triflare.sky.flares import Flare, fit_flares
 from triflare.sky.point_sources import PointSources
 from triflare.sky.residuals import Residuals, Trust, measure_trust, subtract, weigh
@@ -23,15 +23,22 @@ class SkyFit:
     """V = conj(g_i) g_j (steady sources + flares) + residuals. It changes its chunk."""
 
     def __init__(
-        self, chunk: Chunk, sources: PointSources, tuning: Tuning, *, anchored: bool = False
+        self,
+        chunk: Chunk,
+        sources: PointSources,
+        radius: float,
+        tuning: Tuning,
+        *,
+        anchored: bool = False,
     ) -> None:
-        """If `anchored`, the gains may not shift the sky, so the data keep their astrometry."""
+        """The antennas' side lobes begin at `radius`, a direction cosine. If `anchored`, the gains
+        may not shift the sky, so the data keep their astrometry."""
         n_hands, n_steps, _, n_baselines = chunk.data.shape
         self.chunk, self.sources, self.tuning = chunk, sources, tuning
         self.flares: list[Flare] = []
         self.scale = np.ones(n_steps)  # of the whole sky, as when the system's gain jumps
         self._gains = np.ones((n_steps, n_hands, count_antennas(n_baselines)), complex)
-        self._anchored = anchored
+        self._radius, self._anchored = radius, anchored
         self.predict()
         self.trust = self._measure_trust(*subtract(chunk, self.model, self.gains))
 
@@ -58,12 +65,10 @@ class SkyFit:
         if self.flares:
             self._fit_flares()
         if self.tuning.follows_gains and (len(self.sources) or self.flares):
-            scaled = (
-                self.model * self.scale[:, None, None].astype(np.float32)
-                if np.ptp(self.scale)
-                else self.model
-            )
-            self._gains = self._anchor(follow_gains(self.chunk, scaled, self.trust, self._gains))
+            chunk, model = self._without_side_lobes()
+            if np.ptp(self.scale):
+                model = model * self.scale[:, None, None].astype(np.float32)
+            self._gains = self._anchor(follow_gains(chunk, model, self.trust, self._gains))
         return self.weigh()
 
     def weigh(self) -> Residuals:
@@ -90,7 +95,10 @@ class SkyFit:
         """Move a change that all sources share into the gains, and make flares of the sources that
         change by more than the share `least`. Returns the indices of those that stay."""
         witnesses = [seen, *(flare.measure_brightening(residuals) for flare in self.flares)]
-        common = common_brightening(*map(np.hstack, zip(*witnesses, strict=True)))
+        share, precision = map(np.hstack, zip(*witnesses, strict=True))
+        offsets = np.vstack([self.sources.offset, *(flare.offset for flare in self.flares)])
+        in_beam = np.hypot(*offsets.T) <= self._radius  # side lobes change as the sky turns
+        common = common_brightening(share * in_beam, precision * in_beam + 1e-30)
         common *= self.tuning.follows_scale
         self.scale *= 1 + common
         brightening = self.sources.brightening + seen.shrunk * (common == 0)[:, None]
@@ -143,8 +151,25 @@ class SkyFit:
     def _add_flares(self) -> None:
         self.model = self.steady[None]  # (1 or hand, step, band, baseline)
         if self.flares:
-            self.model = self.model.repeat(len(self.chunk.data), axis=0)
-            tracks = np.stack([flare.offset + flare.shift for flare in self.flares], axis=1)
-            flux = np.stack([flare.flux for flare in self.flares], axis=2)
-            for hand, visibilities in enumerate(self.model):
-                self.chunk.sampling.predict(tracks, flux[hand], visibilities)
+            self.model = self._predict_flares(self.flares, self.model)
+
+    def _predict_flares(self, flares: list[Flare], sky: NDArray) -> NDArray[np.complex64]:
+        """(hand, step, band, baseline) with `sky` added."""
+        model = np.broadcast_to(sky, self.chunk.data.shape).astype(np.complex64, order="C")
+        tracks = np.stack([flare.offset + flare.shift for flare in flares], axis=1)
+        flux = np.stack([flare.flux for flare in flares], axis=2)
+        for hand, visibilities in enumerate(model):
+            self.chunk.sampling.predict(tracks, flux[hand], visibilities)
+        return model
+
+    def _without_side_lobes(self) -> tuple[Chunk, NDArray[np.complex64]]:
+        """The data and the model, less the flares in the side lobes. Each antenna sees those with
+        a gain of its own, which would pull the field out of focus."""
+        far = [flare for flare in self.flares if np.hypot(*flare.offset) > self._radius]
+        if not far:
+            return self.chunk, self.model
+        outer = self._predict_flares(far, np.zeros(1))
+        model = self.model - outer
+        outer *= -baseline_gains(self.gains).swapaxes(0, 1)[:, :, None]
+        outer += self.chunk.data
+        return replace(self.chunk, data=outer), model

@@ -42,6 +42,7 @@ class SteadySky:
     bandpass: NDArray[np.complex64]  # (band, hand, antenna) gains to divide out
     smearing: Smearing
     tuning: Tuning
+    radius: float = 1.0  # of the main beam, as a direction cosine
 
 
 def model_sky(chunk: Chunk, radius: float, phasing: Phasing, tuning: Tuning) -> SteadySky:
@@ -51,6 +52,7 @@ def model_sky(chunk: Chunk, radius: float, phasing: Phasing, tuning: Tuning) -> 
     fit = SkyFit(
         chunk,
         PointSources.at_rest(np.empty((0, 2)), np.empty((0, n_bands)), n_steps),
+        radius,
         tuning,
         anchored=True,
     )
@@ -95,6 +97,7 @@ def model_sky(chunk: Chunk, radius: float, phasing: Phasing, tuning: Tuning) -> 
         bandpass,
         fit.chunk.sampling.smearing,
         tuning,
+        radius,
     )
 
 

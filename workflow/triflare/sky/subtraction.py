@@ -23,7 +23,7 @@ def fit_chunk(chunk: Chunk, sky: SteadySky, flares: Sequence[NDArray[np.float64]
     """`flares` are the (2,) offsets of any sources that are known to change."""
     chunk = replace(chunk, sampling=replace(chunk.sampling, smearing=sky.smearing))
     sources = PointSources.at_rest(sky.offset, sky.spectrum, len(chunk.steps))
-    fit = SkyFit(chunk, sources, sky.tuning)
+    fit = SkyFit(chunk, sources, sky.radius, sky.tuning)
     fit.add_flares(list(flares))
     settle(fit)
     return fit
