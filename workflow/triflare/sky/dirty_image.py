@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from triflare.core.geometry import dip_of_warped, from_phase_centre
 from triflare.core.jit import kernel
+from triflare.core.threads import spread
 from triflare.core.visibilities import SPEED_OF_LIGHT_M_S
 from triflare.sky.sampling import Sampling
 
@@ -114,14 +115,18 @@ class Imager:
         self._layer = layer.clip(max=self._n_layers - 1).astype(np.uint8)
         self._plans = threading.local()
 
-    @property
-    def _plan(self) -> finufft.Plan:
+    def _plan_for(self, points: NDArray) -> finufft.Plan:
         """This thread's own."""
-        if not hasattr(self._plans, "plan"):
-            self._plans.plan = finufft.Plan(
+        own = self._plans
+        if not hasattr(own, "plan"):
+            own.points = None
+            own.plan = finufft.Plan(
                 1, self._layer.shape, 1, _ACCURACY, -1, "complex64", nthreads=1, upsampfac=1.25
             )
-        return self._plans.plan
+        if own.points is not points:
+            own.plan.setpts(points[1], points[0])
+            own.points = points
+        return own.plan
 
     def __call__(self, sampling: Sampling, weighted: NDArray[np.complex64]) -> Image:
         """Of (step, band, baseline) weighted visibilities."""
@@ -148,17 +153,17 @@ class Imager:
     def _transform(self, points: NDArray, values: NDArray[np.complex64]) -> NDArray[np.complex64]:
         if not len(values):
             return np.zeros(self._layer.shape, np.complex64)
-        self._plan.setpts(points[1], points[0])
-        turn = np.empty_like(values)
 
         def transform(layer: int) -> NDArray[np.complex64]:
             angle = points[2] * np.float32(-self._own.edge_dip * (layer + 0.5) / self._n_layers)
-            turn.real, turn.imag = np.cos(angle), np.sin(angle)
-            return self._plan.execute(values * turn)
+            turned = np.empty_like(values)
+            turned.real, turned.imag = np.cos(angle), np.sin(angle)
+            turned *= values
+            return self._plan_for(points).execute(turned)
 
-        image = transform(0)
-        for layer in range(1, self._n_layers):
-            np.copyto(image, transform(layer), where=self._layer == layer)
+        image, *others = spread(transform, range(self._n_layers))
+        for layer, pixels in enumerate(others, 1):
+            np.copyto(image, pixels, where=self._layer == layer)
         return image if self._moved_from is None else image.take(self._moved_from)
 
 

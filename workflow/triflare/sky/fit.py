@@ -105,8 +105,13 @@ class SkyFit:
         room = self.tuning.max_flares - len(self.flares)
         varying = find_varying(brightening, seen.variance, least)[:room]
         measured = replace(self.sources, brightening=brightening)
-        self.flares += [Flare.of(measured, index, len(self.chunk.data)) for index in varying]
-        staying = np.setdiff1d(np.arange(len(self.sources)), varying)
+        flares = [Flare.of(measured, index, len(self.chunk.data)) for index in varying]
+        # What outshines a known source may be another beside it, and must be free to move there.
+        outshone = (brightening[:, varying].max(axis=0, initial=0) > 1) & (not self._anchored)
+        self.flares += [
+            f.excess if is_new else f for f, is_new in zip(flares, outshone, strict=True)
+        ]
+        staying = np.setdiff1d(np.arange(len(self.sources)), varying[~outshone])
         self.sources = self.sources.select(staying)
         return staying
 

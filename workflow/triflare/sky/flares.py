@@ -31,6 +31,11 @@ class Flare:
         flux = np.tile(np.outer(1 + sources.brightening[:, index], spectrum), (n_hands, 1, 1))
         return cls(sources.offset[index], sources.shift[:, index], flux, spectrum)
 
+    @property
+    def excess(self) -> "Flare":
+        """Without its steady part."""
+        return replace(self, flux=self.flux - self.steady, steady=np.zeros_like(self.steady))
+
     def measure_brightening(self, residuals: Residuals) -> Brightening:
         """Over its steady flux. One that has none says nothing."""
         weight = residuals.band_weight * self.steady

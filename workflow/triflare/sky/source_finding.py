@@ -8,7 +8,8 @@ from scipy.ndimage import maximum_filter
 from scipy.spatial import KDTree
 
 from triflare.core.robust import robust_rms
-from triflare.sky.dirty_image import TILE, plan_grid, plan_imagers, split_by_plane
+from triflare.core.threads import spread
+from triflare.sky.dirty_image import TILE, Image, Imager, plan_grid, plan_imagers, split_by_plane
 from triflare.sky.point_sources import (
     SAME_SOURCE_RAD,
     beam_axes,
@@ -109,9 +110,13 @@ class _Field:
 
     def image(self, residuals: Residuals) -> tuple[NDArray[np.float32], float, float]:
         """In the data's unit; with its rms, and that which independent visibilities would give."""
+
+        def transform(planned: tuple[Imager, slice]) -> Image:
+            imager, run = planned
+            return imager(residuals.sampling.select(run), residuals.weighted[run])
+
         image, variance = np.zeros(self.grid.inside.shape, np.float32), 0.0
-        for imager, run in self._imagers:
-            part = imager(residuals.sampling.select(run), residuals.weighted[run])
+        for part in spread(transform, self._imagers):
             image += part.pixels
             variance += part.variance
         total = float(residuals.band_weight.sum())

@@ -44,12 +44,12 @@ def settle(fit: SkyFit) -> None:
             break
         last = np.array([power, misfit])
         if len(fit.sources):
-            scale = fit.scale.copy()
+            scale, n_flares = fit.scale.copy(), len(fit.flares)
             staying = fit.take_out_variation(residuals, seen, LEAST_VARIATION)
             overlap = overlap[np.ix_(staying, staying)]
             if np.abs(fit.scale / scale - 1).max() > _RESCALED:
                 last[:] = np.inf
-            elif len(staying):
+            elif len(staying) and len(fit.flares) == n_flares:
                 fit.follow(residuals, sums.select(staying), overlap, about_mean=False)
             fit.predict()
         residuals = fit.calibrate()

@@ -25,6 +25,11 @@ def amplitude(sums: Complex, phases: Complex) -> float:
     return float(_corrected(sums, phases).real.sum(dtype=float))
 
 
+def shared_power(sums: Complex, phases: Complex) -> float:
+    """That which all bands have in common once phases are taken out: one sky, seen alike."""
+    return float(np.sum(np.abs(_corrected(sums, phases).sum(axis=(0, 1))) ** 2, dtype=float))
+
+
 def solve_delays(sums: Complex, freq_hz: NDArray[np.float64]) -> Complex:
     """(band, polarisation, antenna) with one phase and one delay each, all on the same source."""
     fit = _delay_fitter(freq_hz)

@@ -15,6 +15,7 @@ from triflare.sky.phasing.gains import (
     drop_unsolved,
     held_out_amplitude,
     improve,
+    shared_power,
     solve_delays,
 )
 from triflare.sky.phasing.given import LEAST_CONTRAST, in_beam, measure_focus
@@ -22,6 +23,7 @@ from triflare.sky.phasing.rates import likely_directions
 from triflare.sky.phasing.sample import Sample
 
 _BANDPASS_GAIN = 1.1  # in amplitude, for a phase in each band to be worth more than a delay
+_HALVED_BANDS = 8
 _LEAST_SIGMAS, _LEAST_COHERENCE, _AMPLE_COHERENCE = 7.0, 0.6, 0.97
 ON_OTHER_BASELINES = 0.8  # of the amplitude that other steps keep
 _IN_BEAM_BONUS = 0.1  # of coherence
@@ -50,9 +52,13 @@ def solve_at(
     freq_hz = sample.freq_hz
     first = solve_delays(fitted, freq_hz) if start is None else start
     free = improve(fitted, first, freq_hz, each_band=True)
+    # A delay may bridge one source at the foot of the band and another at its top.
+    is_low = (freq_hz < np.median(freq_hz))[:, None, None]
+    halves = (is_low, ~is_low) if len(freq_hz) >= _HALVED_BANDS else ()
+    starts = first, free, *(improve(fitted * h, free * h, freq_hz, each_band=False) for h in halves)
     smooth = max(
-        (improve(fitted, phases, freq_hz, each_band=False) for phases in (first, free)),
-        key=lambda phases: amplitude(fitted, phases),
+        (improve(fitted, phases, freq_hz, each_band=False) for phases in starts),
+        key=lambda phases: shared_power(fitted, phases),
     )
     each_band = amplitude(held_out, free) > _BANDPASS_GAIN * abs(amplitude(held_out, smooth))
     # Free bands may each have found a different source, which blurs all the others.
