@@ -9,6 +9,7 @@ import pytest
 import triflare
 from triflare.core.geometry import offset_to_radec_deg
 from triflare.detect.image_triggers import find_image_triggers
+from triflare.evaluate.causes import beam_rad
 from triflare.inject.backdrop import thermal_snr
 from triflare.inject.kinds import draw_event
 from triflare.inject.real_sky import plan_real_sky
@@ -188,3 +189,22 @@ def test_bright_pulses_are_not_put_on_the_high_side_lobes_of_a_small_array(seed)
     truth = plan_real_sky(rng, replace(mode, n_sources=2))
     pulses = [truth.pulse(50, 1, step, draw_offset(rng, 0.2)) for step in (5, 15, 25)]
     assert_one_placed_transient_each(truth, pulses, search(truth, pulses))
+
+
+def test_a_pulse_within_a_beam_of_a_steady_source_has_its_own_place():
+    truth = plan(3)
+    source = next(each for each in truth.backdrop.sources[4:] if np.hypot(*each.offset) < 0.012)
+    beside = np.add(source.offset, (beam_rad(truth.setup) / 2, 0))
+    pulse = replace(truth.pulse(60, 1, 17, tuple(beside)), flux=5 * source.flux)
+    (row,) = rows = search(truth, [pulse])
+    assert_one_placed_transient_each(truth, [pulse], rows)
+    assert row.flux == pytest.approx(pulse.flux, rel=0.1)
+
+
+def test_more_bright_pulses_at_once_than_can_be_taken_out_are_all_listed():
+    truth = plan(4)
+    places = [offset_at(radius, angle) for radius in (0.3, 0.7) for angle in range(0, 360, 36)]
+    pulses = [truth.pulse(45, 1, 17, place) for place in places]
+    faint = truth.pulse(14, 1, 17, offset_at(0.5, 17))
+    rows = search(truth, [*pulses, faint])
+    assert all(any(is_at(truth, row, each.offset) for row in rows) for each in [*pulses, faint])

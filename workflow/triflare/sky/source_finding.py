@@ -47,7 +47,8 @@ class SourceFinder:
 
     def find(self, residuals: Residuals, known: NDArray[np.float64]) -> NDArray[np.float64]:
         """(source, 2) the highest peaks that are not at a `known` offset. Each call goes deeper."""
-        image, rms, thermal = self._inner.image(residuals)
+        fields = filter(None, (self._inner, self._outer))
+        (image, rms, thermal), *outer = spread(lambda field: field.image(residuals), fields)
         self._depth = _CYCLE_DEPTH * min(image.max(), self._depth)
         self.noise, self.at_noise = (
             max(1.0, rms / (thermal or 1)),
@@ -61,17 +62,15 @@ class SourceFinder:
         inner = self._inner.peaks(image, lowest, _MOST_INNER)
         if self.noise > 2:  # then the highest peaks are far above the noise of a few steps
             inner[:_MOST_RIVALS] = _climb(some, inner[:_MOST_RIVALS])
-        found = np.vstack([inner, self._find_outer(residuals, some)])
+        found = np.vstack([inner, *(self._find_outer(*each[:2], some) for each in outer)])
         if len(known) and len(found):
             apart_rad = KDTree(in_radians(known, residuals)).query(in_radians(found, residuals))[0]
             found = found[apart_rad > SAME_SOURCE_RAD]
         return _without_side_lobes(residuals, some, found) if len(found) > 1 else found
 
-    def _find_outer(self, residuals: Residuals, some: Residuals) -> NDArray[np.float64]:
+    def _find_outer(self, image: NDArray, rms: float, some: Residuals) -> NDArray[np.float64]:
         """The grid is far coarser than the beam, so each peak is followed on ever finer patches."""
-        if not self._outer:
-            return np.empty((0, 2))
-        image, rms, _ = self._outer.image(residuals)
+        assert self._outer
         grid = self._outer.grid
         image *= np.hypot(*np.moveaxis(grid.pixel_offsets, 2, 0)) > self._inner.grid.radius
         lowest = np.maximum(
