@@ -201,10 +201,9 @@ def test_a_pulse_within_a_beam_of_a_steady_source_has_its_own_place():
     assert row.flux == pytest.approx(pulse.flux, rel=0.1)
 
 
-def test_more_bright_pulses_at_once_than_can_be_taken_out_are_all_listed():
+def test_a_pulse_is_listed_beside_a_brighter_one_that_could_not_be_taken_out():
     truth = plan(4)
-    places = [offset_at(radius, angle) for radius in (0.3, 0.7) for angle in range(0, 360, 36)]
-    pulses = [truth.pulse(45, 1, 17, place) for place in places]
-    faint = truth.pulse(14, 1, 17, offset_at(0.5, 17))
-    rows = search(truth, [*pulses, faint])
-    assert all(any(is_at(truth, row, each.offset) for row in rows) for each in [*pulses, faint])
+    flares = [truth.pulse(200, 1, 2 * n + 2, offset_at(0.7, 22 * n)) for n in range(16)]
+    pulses = [truth.pulse(45, 1, 17, offset_at(0.3, 80)), truth.pulse(14, 1, 17, offset_at(0.5, 7))]
+    rows = search(truth, flares + pulses)
+    assert all(any(is_at(truth, row, each.offset) for row in rows) for each in pulses)

@@ -135,7 +135,8 @@ def _search(
     def search_tiles(some: slice) -> tuple[list[tuple[Peak, int]], list[NDArray]]:
         cube = np.empty((*weight.shape, TILE**2), np.float32)
         running = np.zeros((len(bins) + 1, TILE**2), np.float32)
-        peaks, depths = [], []
+        peaks: list[tuple[Peak, int]] = []
+        depths = []
         for tile, corner in enumerate(corners[some], some.start):
             cube[:] = 0
             for each, own, asked in stored:
