@@ -111,6 +111,12 @@ def test_a_search_without_images_has_no_jobs_for_them(checkout, shell, setting, 
     assert rules == [rule for rule in ORDER if rule not in absent]
 
 
+def test_the_stages_of_small_observations_can_be_one_job_on_a_cluster(checkout, shell):
+    groups = "--groups", "ingest_part=candidates", "detect_part=candidates"
+    slurm = "--profile", "workflow/profiles/slurm"
+    assert planned(shell, checkout, "report", *slurm, *groups, "--config", "results=fresh") == ORDER
+
+
 def test_a_refusal_fails_plain_snakemake_every_time(checkout, shell):
     (checkout / "bad.csv").write_text("path\nabsent.ms\n")
     command = ("snakemake", "-c2", "report", "--config", "observations=bad.csv", "results=bad")

@@ -68,6 +68,10 @@ def all_parts_of(stage):
     return lambda wildcards: [part for plan in PLANS.values() for part in plan.parts(stage)]
 
 
+def group_of_parts(wildcards):
+    return SUPERVISOR.group_between("ingest_part", "detect_part")
+
+
 def raw_paths(wildcards):
     """Users' paths travel as params: as inputs, one missing file would stop the whole batch."""
     paths = PLANS[wildcards.observation].observation.paths

@@ -14,6 +14,8 @@ rule flag_part:
         PRODUCTS / "{observation}/flag.{part}of{n_parts}.h5",
     log:
         LOGS / "{observation}/flag.{part}of{n_parts}.log",
+    group:
+        group_of_parts
     conda:
         ENVIRONMENT
     threads: planned("threads")
@@ -34,6 +36,8 @@ rule model_sky:
         PRODUCTS / "{observation}/sky.h5",
     log:
         LOGS / "{observation}/sky.log",
+    group:
+        group_of_parts
     conda:
         ENVIRONMENT
     threads: planned("threads")
@@ -55,6 +59,8 @@ rule image_part:
         PRODUCTS / "{observation}/imaging.{part}of{n_parts}.h5",
     log:
         LOGS / "{observation}/imaging.{part}of{n_parts}.log",
+    group:
+        group_of_parts
     conda:
         ENVIRONMENT
     threads: planned("threads")

@@ -62,6 +62,11 @@ class Supervisor:
         is_own = self.workflow.modifier.is_main_snakefile()
         return [Path(path) for path in self.workflow.configfiles if is_own and Path(path).is_file()]
 
+    def group_between(self, first: str, last: str) -> str | None:
+        """The group that the user gave two rules, which must then hold those between them."""
+        groups = self.workflow.group_settings.overwrite_groups
+        return groups.get(first) if groups.get(first) == groups.get(last) else None
+
     def context(self, output: Sequence[str], marker: object) -> JobContext:
         """For the job with these outputs. The first call reviews all with the param `marker`."""
         in_dag, first = self.workflow.dag.jobs, str(output[0])
