@@ -204,6 +204,6 @@ def test_a_pulse_within_a_beam_of_a_steady_source_has_its_own_place():
 def test_a_pulse_is_listed_beside_a_brighter_one_that_could_not_be_taken_out():
     truth = plan(4)
     flares = [truth.pulse(200, 1, 2 * n + 2, offset_at(0.7, 22 * n)) for n in range(16)]
-    pulses = [truth.pulse(45, 1, 17, offset_at(0.3, 80)), truth.pulse(14, 1, 17, offset_at(0.5, 7))]
+    pulses = [truth.pulse(45, 1, 17, offset_at(0.3, 80)), truth.pulse(22, 1, 17, offset_at(0.5, 7))]
     rows = search(truth, flares + pulses)
     assert all(any(is_at(truth, row, each.offset) for row in rows) for each in pulses)

@@ -1,5 +1,5 @@
 # The experiment behind the table in docs/imaging.md.
-ABLATION_SKIES = {"extended": 8, "bright": 4}  # how many of each kind
+ABLATION_SKIES = {"extended": 8, "bright": 4, "whole": 2}  # how many of each kind
 
 
 rule ablation_sky:

@@ -1,4 +1,4 @@
-"""What each mechanism and threshold of the image search is worth, on small and harsh skies.
+"""What each mechanism and threshold of the image search is worth, on harsh skies.
 
 Triggers are scored before they are labelled, so that the network makes up for nothing.
 """
@@ -31,8 +31,7 @@ from triflare.sky.tuning import Tuning
 _OF_THE_MODEL = {
     "no gain following": Tuning(follows_gains=False),
     "no common scale": Tuning(follows_scale=False),
-    "no flux wander": Tuning(max_flux_wander=0),
-    "no position wander": Tuning(max_shift_rad=0),
+    "no wander": Tuning(max_flux_wander=0, max_shift_rad=0),
     "no flares": Tuning(max_flares=0),
     "no weights from scatter": Tuning(weighs_by_scatter=False),
     "source threshold halved": Tuning(source_sigmas=3),
@@ -62,6 +61,7 @@ class _Skies(NamedTuple):
     source_sigmas: float  # the least flux of the brightest source, over one visibility's noise
     bright_snr: tuple[float, float]
     faults: tuple[str, ...]
+    variants: tuple[str, ...] = (*VARIANTS,)
 
 
 _FAULTS = "sky_swell", "ground_transmitter", "calibration_steps", "hopping_bursts", "off_source"
@@ -72,18 +72,25 @@ SKIES = {
     "bright": _Skies(
         _SCENE, (24, 14, 14, 16), 100, (1e4, 1e5), ("ground_transmitter", "sky_swell")
     ),
+    # Only at full size do the steady sources have the S/N for their small changes to matter.
+    "whole": _Skies(
+        DepthScene((1, 4, 12), 8, 6.0, 24.0),
+        (0, 0, 0, 0),
+        0,
+        (1e3, 1e4),
+        ("sky_swell",),
+        ("as shipped", "no tail factor", "no common scale", "no wander", "no flares"),
+    ),
 }
 
 
-def ablate_sky(
-    kind: str, number: int, seed: int, variants: Sequence[str] = (*VARIANTS,)
-) -> pd.DataFrame:
-    """A row for each pulse and each stray under each variant."""
+def ablate_sky(kind: str, number: int, seed: int, variants: Sequence[str] = ()) -> pd.DataFrame:
+    """A row for each pulse and each stray under each variant: by default, the sky's own."""
     scene, vis = _observe(SKIES[kind], number, seed)
     pipeline, rows = Pipeline(vis), []
     masked = pipeline.with_mask([pipeline.flag()]).source
     shared = survey_sky(masked)
-    for name in variants:
+    for name in variants or SKIES[kind].variants:
         tuning = VARIANTS[name]
         sky = survey_sky(masked, 0, tuning) if name in _OF_THE_MODEL else _retune(shared, tuning)
         with pipeline.imaged(DetectSettings(), ImagingSettings(), LocaliseSettings(), sky) as done:
