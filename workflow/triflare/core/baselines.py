@@ -23,6 +23,12 @@ def antenna_pairs(n_antennas: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     return first, second
 
 
+def baseline_gains(gains: NDArray[np.complexfloating]) -> NDArray[np.complex64]:
+    """(..., baseline) conj(g[i]) g[j], from (..., antenna)."""
+    first, second = antenna_pairs(gains.shape[-1])
+    return np.ascontiguousarray(gains[..., first].conj() * gains[..., second], np.complex64)
+
+
 def to_matrix(values: NDArray) -> NDArray:
     """Spread (..., baseline) over Hermitian (..., antenna, antenna) with a zero diagonal."""
     n_antennas = count_antennas(values.shape[-1])

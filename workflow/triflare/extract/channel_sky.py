@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from triflare.core.baselines import baseline_gains
 from triflare.core.hands import SEARCHED_HANDS
 from triflare.core.visibilities import Setup
-from triflare.sky.chunk import baseline_gains
 from triflare.sky.fitted import FittedSky
 from triflare.sky.model import SteadySky
 from triflare.sky.sampling import Smearing

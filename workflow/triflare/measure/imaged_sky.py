@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from triflare.core.baselines import baseline_gains
 from triflare.imaging.field_images import N_BRIGHTEST, FieldImages
 from triflare.imaging.product import StoredImages
 from triflare.imaging.pulses import NearTest, flare_flux
 from triflare.measure.changes import Curves, measure_changes
 from triflare.measure.cutouts import Cutout
 from triflare.measure.steady_sky import OtherSources, SkyModels
-from triflare.sky.chunk import baseline_gains
 from triflare.sky.model import SteadySky
 from triflare.sky.point_sources import beam_axes
 from triflare.sky.survey import ImagingPlan

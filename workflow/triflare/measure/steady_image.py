@@ -1,12 +1,12 @@
 """The steady sky about a candidate, on the pixels of the event's own image."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from triflare.core.baselines import antenna_pairs
+from triflare.core.baselines import baseline_gains
 from triflare.core.candidates import Candidate
 from triflare.core.geometry import direction_of, tangent_axes
 from triflare.core.visibilities import VisibilitySource
@@ -35,8 +35,9 @@ def add_steady_sky(
     axes = axes @ tangent_axes(*evidence.phase_centre_rad).T
     model, n_pixels, pixel_rad = sky.model(steps[0]), len(image.sigmas), np.radians(image.pixel_deg)
     dirty, moments, total = np.zeros(image.sigmas.shape), np.zeros((2, 2)), 0.0
-    for step in quiet[:: len(quiet) // most + 1].tolist():
-        fringes = _read(source, step, model.bandpass if model else None).recentred(axes)
+    runs = np.split(quiet, np.flatnonzero(np.diff(quiet) != 1) + 1)
+    for each in _read(source, max(runs, key=len)[:most], model.bandpass if model else None):
+        fringes = each.recentred(axes)
         uv, weight = fringes.uvw.reshape(-1, 3)[:, :2], fringes.variance.ravel()
         dirty += transform(fringes.values.ravel(), uv, pixel_rad, n_pixels)
         moments, total = moments + (uv.T * weight) @ uv, total + weight.sum(dtype=float)
@@ -62,17 +63,21 @@ def _find_quiet(widths: NDArray[np.float64], curve: NDArray[np.float32]) -> NDAr
     return beside & (departure <= 3 * np.median(departure[beside]))
 
 
-def _read(source: VisibilitySource, step: int, bandpass: NDArray[np.complex64] | None) -> Fringes:
-    """W V conj(G) with W |G|^2 as its variance, for (band, hand, antenna) gains."""
+def _read(
+    source: VisibilitySource, steps: NDArray[np.int64], bandpass: NDArray[np.complex64] | None
+) -> Iterator[Fringes]:
+    """For each of a run of steps, W V conj(G) with W |G|^2 as its variance, for (band, hand,
+    antenna) gains."""
     setup, (n_bands, n_hands, _, n_baselines) = source.setup, source.setup.shape
-    values = np.empty((n_bands, n_hands, n_baselines), np.complex64)
+    values = np.empty((len(steps), n_bands, n_hands, n_baselines), np.complex64)
     weight = np.empty(values.shape, np.float32)
-    for band, hand in np.ndindex(n_bands, n_hands):
-        (values[band, hand],), (weight[band, hand],) = source.read(band, hand, step, step + 1)
+    for band, hand in np.ndindex(n_bands, n_hands * bool(len(steps))):
+        cell = slice(None), band, hand
+        values[cell], weight[cell] = source.read(band, hand, steps[0], steps[-1] + 1)
     values *= weight
     if bandpass is not None:
-        first, second = antenna_pairs(setup.n_antennas)
-        gains = bandpass[..., first].conj() * bandpass[..., second]
+        gains = baseline_gains(bandpass)
         values, weight = values * gains.conj(), weight * np.abs(gains) ** 2
-    uvw_m = np.broadcast_to(source.read_uvw(step), (n_bands, n_baselines, 3))
-    return Fringes.from_bands(setup, np.arange(n_bands), values, weight, uvw_m)
+    for row, step in enumerate(steps):
+        uvw_m = np.broadcast_to(source.read_uvw(step), (n_bands, n_baselines, 3))
+        yield Fringes.from_bands(setup, np.arange(n_bands), values[row], weight[row], uvw_m)

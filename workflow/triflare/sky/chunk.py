@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from triflare.core.baselines import antenna_pairs
+from triflare.core.baselines import baseline_gains
 from triflare.core.threads import spread
 from triflare.core.visibilities import VisibilitySource
 from triflare.filters.noise import measure_inverse_rms
@@ -54,9 +54,3 @@ def divide_out(chunk: Chunk, bandpass: NDArray[np.complex64]) -> None:
 def _divide(data: NDArray, weight: NDArray, gains: NDArray[np.complex64]) -> None:
     data *= 1 / np.where(gains == 0, np.inf, gains)
     weight *= np.abs(gains) ** 2
-
-
-def baseline_gains(gains: NDArray[np.complexfloating]) -> NDArray[np.complex64]:
-    """(..., baseline) conj(g[i]) g[j], from (..., antenna)."""
-    first, second = antenna_pairs(gains.shape[-1])
-    return np.ascontiguousarray(gains[..., first].conj() * gains[..., second], np.complex64)

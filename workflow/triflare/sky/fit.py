@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triflare.core.antenna_uvw import antenna_uvw_m
-from triflare.core.baselines import count_antennas, to_matrix
-from triflare.sky.chunk import Chunk, baseline_gains, divide_out
+from triflare.core.baselines import baseline_gains, count_antennas, to_matrix
+from triflare.sky.chunk import Chunk, divide_out
 from triflare.sky.flares import Flare, fit_flares
 from triflare.sky.point_sources import PointSources
 from triflare.sky.residuals import Residuals, Trust, measure_trust, subtract, weigh

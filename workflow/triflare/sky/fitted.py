@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from triflare.sky.chunk import baseline_gains
+from triflare.core.baselines import baseline_gains
 from triflare.sky.fit import SkyFit
 from triflare.sky.flares import Flare
 from triflare.sky.model import SteadySky

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from triflare.core.baselines import baseline_gains
 from triflare.core.jit import kernel
 from triflare.core.threads import spread_over
-from triflare.sky.chunk import Chunk, baseline_gains
+from triflare.sky.chunk import Chunk
 from triflare.sky.sampling import PhasedSums, Sampling
 
 _BEYOND_CHANCE = 4.0  # sigmas by which a mean power must differ before it changes a weight

@@ -5,10 +5,10 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from triflare.core.baselines import antenna_pairs
+from triflare.core.baselines import antenna_pairs, baseline_gains
 from triflare.core.jit import kernel
 from triflare.core.threads import spread
-from triflare.sky.chunk import Chunk, baseline_gains
+from triflare.sky.chunk import Chunk
 from triflare.sky.residuals import Trust
 from triflare.sky.smoothing import wiener_smooth
 

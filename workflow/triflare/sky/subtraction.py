@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from triflare.sky.chunk import Chunk, baseline_gains
+from triflare.core.baselines import baseline_gains
+from triflare.sky.chunk import Chunk
 from triflare.sky.fit import SkyFit
 from triflare.sky.model import SteadySky
 from triflare.sky.point_sources import PointSources, measure_overlap

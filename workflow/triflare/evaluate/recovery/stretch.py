@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triflare.classify.settings import ClassifySettings
+from triflare.core.baselines import baseline_gains
 from triflare.core.candidates import Candidate
 from triflare.core.visibilities import SECONDS_PER_DAY, Setup, Visibilities, VisibilitySource
 from triflare.detect.methods import uses_images
@@ -19,7 +20,6 @@ from triflare.ingest.stretches import read_stretch
 from triflare.inject.transients import Transient
 from triflare.measure.settings import LocaliseSettings
 from triflare.pipeline import Pipeline
-from triflare.sky.chunk import baseline_gains
 from triflare.sky.survey import Sky
 
 _WIDTHS_APART = 6  # pulses closer than this, plus six steps, would raise one another's noise
