@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from triflare.core.baselines import baseline_gains
 from triflare.core.fields import list_fields
 from triflare.inject.noise import add_noise
 from triflare.inject.real_sky import plan_real_sky
@@ -67,3 +68,19 @@ def test_a_sky_too_faint_to_calibrate_on_leaves_the_gains_alone(seed):
     fit = fit_chunk(read_chunk(vis, np.arange(40), sky.bandpass), sky)
     assert sky.spectrum.mean(axis=1).max() == pytest.approx(0.25, rel=0.2)
     assert np.std(fit.gains) < 0.2
+
+
+def test_a_flare_in_the_side_lobes_does_not_pull_the_gains():
+    truth = plan_real_sky(np.random.default_rng(0), MODE)
+    vis, far = truth.observe(), np.array([0.06, 0.01])
+    sky = survey_sky(vis).fields[0].plan.sky
+    chunk = read_chunk(vis, np.arange(24), sky.bandpass)
+    own_gains = np.exp(1j * np.random.default_rng(1).normal(0, 0.6, 24))
+    fringes = chunk.sampling.predict(far[None], np.full((1, 1), 2 * vis.data.real.std()))
+    chunk.data[:] += fringes * baseline_gains(own_gains)
+
+    def pull_rad(radius):
+        gains = fit_chunk(chunk, replace(sky, radius=radius), [far]).gains
+        return np.angle(baseline_gains(gains)).std()
+
+    assert pull_rad(sky.radius) < 0.5 * pull_rad(1.0)
