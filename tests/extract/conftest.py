@@ -32,6 +32,8 @@ def scene(tmp_path_factory):
         write_observation(path := tmp_path_factory.mktemp("scene") / f"pulse.{suffix}", vis)
         at = offset_to_radec_deg(pulse.offset, truth.setup.phase_centre_rad[0])
         iquv = pulse.flux * np.array([1, *quv])
-        return SimpleNamespace(path=path, vis=vis, at=at, iquv=iquv, noise=pulse.flux / snr)
+        scale = np.abs(truth.bandpass).mean() ** 2  # of the gains, which sets raw data's unit
+        noise = pulse.flux / snr
+        return SimpleNamespace(path=path, vis=vis, at=at, iquv=iquv, noise=noise, scale=scale)
 
     return write

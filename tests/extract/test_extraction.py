@@ -46,7 +46,8 @@ def test_raw_data_give_what_solved_gains_can(scene, feeds, known):
     spectrum = triflare.extract_position(truth.path, row.ra_deg, row.dec_deg, ingest=COARSE)
     cube, (i, _, _, v) = spectrum.read(), spectrum.light_curve().flux[6]
     assert np.isfinite(cube.flux).any(axis=(0, 2)).tolist() == [name in known for name in "IQUV"]
-    assert i == pytest.approx(row.flux, rel=0.03) and i == pytest.approx(truth.iquv[0], rel=0.15)
+    assert i == pytest.approx(row.flux, rel=0.03)
+    assert i == pytest.approx(truth.scale * truth.iquv[0], rel=0.1)
     assert quiet_rms(cube, i / 300 * 32**0.5)[0] < 1.3
     expected = pytest.approx(0.6 if "V" in known else np.nan, abs=0.03, nan_ok=True)
     assert v / i == expected and row.v_fraction == expected

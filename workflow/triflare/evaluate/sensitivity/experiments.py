@@ -9,7 +9,7 @@ from triflare.evaluate.sensitivity.closure_ablation import measure_closure_ablat
 from triflare.evaluate.sensitivity.closure_skies import measure_closure_on_skies
 from triflare.evaluate.sensitivity.common import Run
 from triflare.evaluate.sensitivity.faintest import measure_faintest, measure_real_background
-from triflare.evaluate.sensitivity.false_alarms import measure_false_alarms
+from triflare.evaluate.sensitivity.false_alarms import measure_false_alarms, measure_tail
 from triflare.evaluate.sensitivity.flares import measure_flares
 from triflare.evaluate.sensitivity.interference import measure_interference
 
@@ -17,6 +17,7 @@ _MEASURES = {
     "faintest": measure_faintest,
     "real_background": measure_real_background,
     "false_alarms": measure_false_alarms,
+    "tail": measure_tail,
     "interference": measure_interference,
     "flares": measure_flares,
     "closure_skies": measure_closure_on_skies,

@@ -1,6 +1,7 @@
 """How many rows quiet observations give, against the stated rate."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,11 +11,13 @@ from triflare.core.visibilities import Visibilities
 from triflare.evaluate.sensitivity.common import Row, Run
 from triflare.inject.gains import apply_gains, draw_gains
 from triflare.inject.noise import add_noise, draw_antenna_levels, flag_at_random
+from triflare.inject.real_sky import plan_real_sky
 from triflare.simulate.arrays import Array, load_array, random_array
+from triflare.simulate.modes import MODES
 from triflare.simulate.schedule import plan_observation
 from triflare.simulate.sky import draw_sources, observe_sky
 
-_CUTS = 0.1, 1.0
+_CUTS, _TAIL_CUTS = (0.1, 1.0), (0.1, 0.01, 0.001)
 
 
 def measure_false_alarms(run: Run) -> Iterator[Row]:
@@ -35,6 +38,27 @@ def measure_false_alarms(run: Run) -> Iterator[Row]:
     for n_antennas, count in ((4, 200), (256, 20)):
         array = random_array(np.random.default_rng(run.seed), n_antennas, 3000)
         yield from _tabulate(f"{n_antennas} antennas", _count_rows(run, array, count))
+
+
+def measure_tail(run: Run) -> Iterator[Row]:
+    """Both searches on many small real skies, every second one raw, down to 0.001 false alarms."""
+    run = replace(run, settings=replace(run.settings, imaging=True))
+
+    def trial(rng: np.random.Generator, number: int) -> list[list[int]]:
+        mode = list(MODES.values())[number // 2 % len(MODES)]
+        narrow = replace(mode, n_channels=4, bandwidth_hz=4 * mode.bandwidth_hz / mode.n_channels)
+        small = replace(narrow, n_antennas=20, n_steps=24, n_sources=30)
+        rows = run.list_candidates(plan_real_sky(rng, small, raw=bool(number % 2)).observe())
+        transients = [row for row in rows if row.label == "transient"]
+        return [
+            [sum(row.false_alarms <= cut for row in some) for cut in _TAIL_CUTS]
+            for some in (rows, transients)
+        ]
+
+    counts = np.array(run.repeat("tail", 800, trial))
+    for case, means in zip(("any label", "transient"), counts.mean(axis=0), strict=True):
+        for cut, mean in zip(_TAIL_CUTS, means, strict=True):
+            yield Row(case, f"rows an observation, at a stated {cut:g}", mean, len(counts))
 
 
 def observe_quiet_sky(rng: np.random.Generator, array: Array) -> Visibilities:

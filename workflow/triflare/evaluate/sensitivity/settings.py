@@ -9,6 +9,7 @@ EXPERIMENTS = (
     "faintest",
     "real_background",
     "false_alarms",
+    "tail",
     "interference",
     "flares",
     "closure_skies",
