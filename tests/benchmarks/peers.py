@@ -25,7 +25,7 @@ def wsclean_seconds(scene, threads):
         seconds.append(time.perf_counter() - start)
 
     with patch.object(subprocess, "run", timed):
-        wsclean._image_steps(scene, 1 / PIXELS_A_FRINGE / scene.baselines.max(), threads)
+        wsclean.image_steps(scene, threads)
     return sum(seconds)
 
 

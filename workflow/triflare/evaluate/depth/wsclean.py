@@ -14,7 +14,7 @@ from triflare.evaluate.depth.scenes import Scene
 from triflare.simulate.writers.files import write_observation
 
 _SIGMAS = 7.0
-_PIXEL_FRINGES = 0.5  # of the longest baseline
+_PIXEL_FRINGES, _MOST_PIXELS = 0.5, 2048  # of the longest baseline; across the cleaned image
 _CLEANED_FWHM, _SEARCHED_FWHM = 2.4, 1.1  # across each image, in primary beams
 _CLEAN = (
     "-weight briggs 0 -wgridder-accuracy 1e-3 -niter 50000 -mgain 0.85 -auto-mask 6 "
@@ -28,8 +28,7 @@ _SNAPSHOTS = (
 
 def search_with_wsclean(scene: Scene, threads: int = 1) -> tuple[Rows, Rows]:
     """A row for each pulse, and one for each island above the cut that is beside no pulse."""
-    pixel = _PIXEL_FRINGES / scene.baselines.max()
-    cube = _image_steps(scene, pixel, threads)
+    pixel, cube = _choose_pixel(scene), image_steps(scene, threads)
     n_steps, side, _ = cube.shape
     where = np.rint(side // 2 + scene.offsets[:, ::-1] * (1, -1) / pixel).astype(int)  # row, column
     peaks, highest = np.zeros(len(where)), np.zeros((side, side), np.float32)
@@ -65,8 +64,15 @@ def search_with_wsclean(scene: Scene, threads: int = 1) -> tuple[Rows, Rows]:
     return found, strays
 
 
-def _image_steps(scene: Scene, pixel: float, threads: int) -> NDArray[np.float32]:
+def _choose_pixel(scene: Scene) -> float:
+    """In radians. A wide field gives up its longest baselines, which would cost the most time."""
+    across = _CLEANED_FWHM * np.radians(scene.truth.mode.beam_fwhm_deg)
+    return float(max(_PIXEL_FRINGES / scene.baselines.max(), 1.001 * across / _MOST_PIXELS))
+
+
+def image_steps(scene: Scene, threads: int) -> NDArray[np.float32]:
     """(step, north, west) images of what the cleaned model leaves."""
+    pixel = _choose_pixel(scene)
     n_steps, fwhm = scene.truth.mode.n_steps, np.radians(scene.truth.mode.beam_fwhm_deg)
     with TemporaryDirectory(prefix="triflare-wsclean-") as folder:
         write_observation(Path(folder) / "sky.ms", scene.observe())
