@@ -84,3 +84,16 @@ def test_a_flare_in_the_side_lobes_does_not_pull_the_gains():
         return np.angle(baseline_gains(gains)).std()
 
     assert pull_rad(sky.radius) < 0.5 * pull_rad(1.0)
+
+
+def test_a_source_that_brightens_in_the_side_lobes_becomes_a_flare_as_a_whole():
+    vis, far = plan_real_sky(np.random.default_rng(0), MODE).observe(), np.array([[0.06, 0.01]])
+    sky, spectrum = survey_sky(vis).fields[0].plan.sky, np.full((1, 8), vis.data.real.std())
+    sky = replace(
+        sky, offset=np.vstack([sky.offset, far]), spectrum=np.vstack([sky.spectrum, spectrum])
+    )
+    chunk = read_chunk(vis, np.arange(24), sky.bandpass)
+    chunk.data[:] += replace(chunk.sampling, smearing=sky.smearing).predict(far, 4 * spectrum)
+    fit = fit_chunk(chunk, sky)
+    assert np.hypot(*fit.sources.offset.T).max() < sky.radius
+    assert any(np.hypot(*flare.offset) > sky.radius for flare in fit.flares)

@@ -107,7 +107,8 @@ class SkyFit:
         measured = replace(self.sources, brightening=brightening)
         flares = [Flare.of(measured, index, len(self.chunk.data)) for index in varying]
         # What outshines a known source may be another beside it, and must be free to move there.
-        outshone = (brightening[:, varying].max(axis=0, initial=0) > 1) & (not self._anchored)
+        outshone = (brightening[:, varying].max(axis=0, initial=0) > 1) & in_beam[varying]
+        outshone &= not self._anchored
         self.flares += [
             f.excess if is_new else f for f, is_new in zip(flares, outshone, strict=True)
         ]
